@@ -1,0 +1,16 @@
+/* Brim: matrix multiplication with no performance cliffs. This header includes all the others. */
+#ifndef BRIM_BRIM_H
+#define BRIM_BRIM_H
+
+#include <brim/api.h>
+#include <brim/buffer.h>
+#include <brim/device.h>
+#include <brim/gemm.h>
+#include <brim/gemm_plan.h>
+#include <brim/partition.h>
+#include <brim/queue.h>
+#include <brim/settings.h>
+#include <brim/status.h>
+#include <brim/types.h>
+
+#endif

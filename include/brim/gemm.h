@@ -1,0 +1,90 @@
+/* D = activation(alpha * A * B + beta * C + bias): the problem, its operands, and the one call. */
+#ifndef BRIM_GEMM_H
+#define BRIM_GEMM_H
+
+#include <brim/buffer.h>
+#include <brim/types.h>
+
+/*
+ * How a matrix lies in memory. Element (row, column) of batch b is at
+ * row * row_stride + column * column_stride + b * batch_stride, counted in elements from the
+ * operand's buffer. Inputs may have zero or negative strides. No two elements of D may share an
+ * address. This struct never grows.
+ */
+typedef struct brim_matrix_layout {
+    brim_type type;
+    /* A power of two that the operand's address is a multiple of; a run checks it. 0 stands for
+     * what the device's fastest kernels need: 16 on CUDA, one element on the CPU. */
+    int32_t alignment_bytes;
+    int64_t row_stride;
+    int64_t column_stride;
+    int64_t batch_stride;
+} brim_matrix_layout;
+
+typedef enum brim_axis {
+    BRIM_AXIS_NONE = 0,
+    BRIM_AXIS_M = 1, /* one for each row of D */
+    BRIM_AXIS_N = 2, /* one for each column of D */
+} brim_axis;
+
+typedef enum brim_activation {
+    BRIM_ACTIVATION_NONE = 0,
+    BRIM_ACTIVATION_RELU = 1,      /* max(x, 0); NaN stays NaN */
+    BRIM_ACTIVATION_GELU = 2,      /* x * (1 + erf(x / sqrt(2))) / 2 */
+    BRIM_ACTIVATION_SILU = 3,      /* x / (1 + exp(-x)) */
+    BRIM_ACTIVATION_GELU_TANH = 4, /* GELU in its tanh approximation */
+} brim_activation;
+
+/* "none", "relu", "gelu", "silu" or "gelu-tanh"; NULL for an unknown value. */
+BRIM_API const char *brim_activation_name(brim_activation activation);
+BRIM_API brim_status brim_activation_from_name(const char *name, brim_activation *activation);
+
+/* Everything about a product but its data. A is m x k, B is k x n, C and D are m x n. */
+typedef struct brim_gemm_problem {
+    size_t struct_size;
+    int64_t m;
+    int64_t n;
+    int64_t k;
+    /* Leave this and d.batch_stride zero for a single product. With a stride, 0 is an empty batch.
+     */
+    int64_t batch_count;
+    brim_matrix_layout a;
+    brim_matrix_layout b;
+    brim_matrix_layout c; /* of D's type; left zero, C is laid out as D is */
+    brim_matrix_layout d;
+    /* The bias is an m x n matrix too: a column stride of 0 gives one value for each row, a row
+     * stride of 0 one for each column. Its type is A's, D's or the accumulator's. Left zero, there
+     * is no bias. */
+    brim_matrix_layout bias;
+    brim_activation activation;
+    /* Batch invariance: names the axis that counts tokens. A token's results then have the same
+     * bits whatever the token count, its position, the preference or the alignment. */
+    brim_axis invariant_axis;
+} brim_gemm_problem;
+
+/* The data of one run. D must not overlap another operand, except that C may be exactly D. */
+typedef struct brim_gemm_operands {
+    size_t struct_size;
+    double alpha; /* set it: as in BLAS, 0 means that A and B are not read */
+    double beta;  /* 0 means that C is not read */
+    brim_buffer a;
+    brim_buffer b;
+    brim_buffer c;
+    brim_buffer d;
+    brim_buffer bias;
+    /* Scratch memory, aligned to BRIM_WORKSPACE_ALIGNMENT. It may hold anything, and belongs to the
+     * run until that has finished: runs on one queue may share it, concurrent runs may not. */
+    brim_buffer workspace;
+    int64_t workspace_bytes;
+} brim_gemm_operands;
+
+#define BRIM_WORKSPACE_ALIGNMENT 16
+
+/*
+ * Plans, caches the plan and runs it. The operands' alignment is read off their addresses, and the
+ * plan fits the workspace given, which may be none. It works during graph capture.
+ */
+BRIM_API brim_status brim_gemm(brim_queue *queue, const brim_gemm_problem *problem,
+                               const brim_gemm_operands *operands);
+
+#endif

@@ -1,0 +1,36 @@
+/* The parsed BRIM_* variables. Nothing else in the library reads the environment. */
+#ifndef BRIM_BASE_SETTINGS_H
+#define BRIM_BASE_SETTINGS_H
+
+#include <brim/partition.h>
+#include <stdbool.h>
+
+typedef enum cpu_isa {
+    CPU_ISA_AUTO,
+    CPU_ISA_PORTABLE,
+    CPU_ISA_AVX2,
+    CPU_ISA_AVX512,
+} cpu_isa;
+
+/* Zero or NULL where a variable is unset, unless noted. */
+typedef struct settings {
+    const char *device;            /* BRIM_DEVICE */
+    const char *cuda_driver;       /* BRIM_CUDA_DRIVER */
+    bool log;                      /* BRIM_LOG */
+    int32_t threads;               /* BRIM_NUM_THREADS */
+    cpu_isa isa;                   /* BRIM_CPU_ISA */
+    int64_t workspace_limit_bytes; /* BRIM_GEMM_WORKSPACE_LIMIT; INT64_MAX if unset */
+    int32_t compute_units;         /* BRIM_GEMM_COMPUTE_UNITS */
+    brim_schedule schedule;        /* BRIM_GEMM_SCHEDULE */
+    brim_launch_style launch;      /* BRIM_GEMM_LAUNCH */
+    int32_t tile[3];               /* BRIM_GEMM_TILE, as MxN or MxNxK */
+    int32_t workers;               /* BRIM_GEMM_WORKERS */
+    int32_t grid_multiplier;       /* BRIM_GEMM_GRID_MULTIPLIER */
+    bool data_parallel;            /* BRIM_STREAMK_DATA_PARALLEL */
+} settings;
+
+/* Reads the environment on the first call. Whoever holds a device knows that every value is good.
+ */
+const settings *brim_settings(void);
+
+#endif

@@ -1,0 +1,128 @@
+/* What the planner and a GEMM back end know of each other. */
+#ifndef BRIM_GEMM_BACKEND_H
+#define BRIM_GEMM_BACKEND_H
+
+#include "partition/partition.h"
+#include "partition/tile_order.h"
+#include "runtime/device.h"
+
+#include <brim/gemm_plan.h>
+#include <stdbool.h>
+
+/* A row of a catalogue. A back end embeds it as the first member of its own row. */
+typedef struct gemm_kernel {
+    const char *name;
+    uint64_t input_types; /* bit (1 << type) for each */
+    int32_t tile_m;
+    int32_t tile_n;
+    int32_t tile_k;
+} gemm_kernel;
+
+/* A solution, with what the planner derives from its decisions. */
+typedef struct gemm_candidate {
+    brim_gemm_solution solution;
+    const gemm_kernel *kernel;
+    partition partition;  /* its tile is a worker's: cluster_m x cluster_n of the solution's */
+    int64_t tile_rows;    /* such tiles along m, in one batch */
+    int64_t tile_columns; /* and along n */
+    int32_t resident;     /* the workers that run at once */
+} gemm_candidate;
+
+/* Where things lie in the workspace, in bytes from its start. */
+typedef struct gemm_workspace {
+    int64_t claim_offset;    /* one 64-bit counter, for a dynamic launch */
+    int64_t counters_offset; /* GEMM_COUNTER_BYTES for each group of each counter (slots.h) */
+    int64_t slots_offset;
+    int64_t slot_bytes; /* a worker's whole tile, in the accumulator's type */
+    int64_t packed_a_offset;
+    int64_t packed_b_offset;
+    int64_t total_bytes;
+    bool one_slot_for_a_pair; /* as in slots.h */
+} gemm_workspace;
+
+enum {
+    GEMM_COUNTER_BYTES = 32
+};
+
+/* The one place that sizes a workspace. `total_bytes` is INT64_MAX if the size overflows. */
+gemm_workspace brim_gemm_workspace(const brim_gemm_problem *problem,
+                                   const gemm_candidate *candidate);
+
+/* The device and the problem that a search or a plan is about. The problem is normalised. */
+typedef struct gemm_task {
+    brim_device *device;
+    const brim_gemm_problem *problem;
+    int32_t compute_units; /* the device's, the queue's or the budget, whichever is least */
+    const void *state;     /* what the back end's `open` gave */
+} gemm_task;
+
+typedef struct gemm_search gemm_search;
+
+/* The caller's preference with the settings applied, for a back end that shapes its own tiles. */
+const brim_gemm_preference *brim_gemm_search_preference(const gemm_search *search);
+
+/* Whether a tiling that cannot take less than this is worth offering. */
+bool brim_gemm_search_wants(const gemm_search *search, double least_seconds);
+
+/*
+ * Offers a tiling: a candidate with its kernel, tile, cluster, swap, stages and packing decided.
+ * The search checks it against the preference, and tries schedules, launch styles and fix-ups on
+ * it.
+ */
+void brim_gemm_search_offer(gemm_search *search, gemm_candidate *tiling);
+
+typedef struct gemm_backend gemm_backend;
+
+struct brim_gemm_plan {
+    const gemm_backend *backend;
+    brim_device *device;
+    brim_gemm_problem problem; /* normalised */
+    gemm_candidate candidate;
+    gemm_workspace workspace;
+    tile_order order; /* rows lie along m; `prepare` may change band_rows */
+    void *state;      /* the back end's, freed with free() */
+};
+
+/* A predicate gives NULL to accept, or its reason to reject: a string that lives for good. */
+struct gemm_backend {
+    int32_t
+        default_alignment_bytes; /* for an alignment of 0; never less than one element is used */
+    uint32_t fixups;             /* bit (1 << fixup) for each that it has */
+
+    /* The rows that can run on this device; NULL past the last. */
+    const gemm_kernel *(*kernel)(const brim_device *device, int32_t index);
+
+    /* Fails if no kernel here takes the problem's types. Otherwise sets task->state. */
+    brim_status (*open)(gemm_task *task);
+
+    /* Offers the tilings worth trying, the likeliest first. Rows need not be filtered by type. */
+    void (*propose)(const gemm_task *task, gemm_search *search);
+
+    /* Problem predicate: can this tiling compute this problem? It may hold any values at all. */
+    const char *(*reject_tiling)(const gemm_task *task, const gemm_candidate *tiling);
+
+    /* Task predicate, or NULL: can it run this schedule, launch style and fix-up? */
+    const char *(*reject_schedule)(const gemm_task *task, const gemm_candidate *candidate);
+
+    /* The workers that run at once, each being `groups` groups in one cluster. May be 0. */
+    int32_t (*resident_workers)(const gemm_task *task, const gemm_candidate *tiling,
+                                int32_t groups);
+
+    /* Batch invariance: the fixed number of chunks that K is cut into, from 1 to `iterations`. */
+    int32_t (*invariant_splits)(const gemm_task *task, const gemm_candidate *tiling);
+
+    /* The cost model, in seconds. */
+    double (*predict)(const gemm_task *task, const gemm_candidate *candidate);
+
+    /* Fills plan->state, if it needs any. May be NULL. */
+    brim_status (*prepare)(const gemm_task *task, brim_gemm_plan *plan);
+
+    /* The operands are checked, and D is not empty. Alpha or k may be 0. */
+    brim_status (*run)(const brim_gemm_plan *plan, brim_queue *queue,
+                       const brim_gemm_operands *operands);
+};
+
+extern const gemm_backend brim_cpu_gemm;
+extern const gemm_backend brim_cuda_gemm;
+
+#endif

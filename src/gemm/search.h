@@ -1,0 +1,26 @@
+/* The planner: from a problem and a preference to ranked candidates, and back from a solution. */
+#ifndef BRIM_GEMM_SEARCH_H
+#define BRIM_GEMM_SEARCH_H
+
+#include "gemm/backend.h"
+
+/* The most workers that a preference or a solution may ask for. */
+enum {
+    GEMM_MAX_WORKERS = 1 << 20
+};
+
+/*
+ * Ranks up to `capacity` candidates, the best first; fails with BRIM_ERROR_NO_SOLUTION if none
+ * fits. The task is open, and the preference is checked and has the settings applied. `visitor` may
+ * be NULL.
+ */
+brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
+                             const brim_gemm_preference *preference,
+                             brim_gemm_rejection_visitor visitor, void *user_data,
+                             gemm_candidate *ranked, int32_t capacity, int32_t *found);
+
+/* Rebuilds a candidate from a solution's decisions, which may hold any values at all. */
+brim_status brim_gemm_resolve(const gemm_backend *backend, const gemm_task *task,
+                              const brim_gemm_solution *solution, gemm_candidate *candidate);
+
+#endif

@@ -1,0 +1,67 @@
+/* CUDA kernels: loading, launch queries, tensor maps and launches. */
+#ifndef BRIM_RUNTIME_CUDA_KERNEL_H
+#define BRIM_RUNTIME_CUDA_KERNEL_H
+
+#include "runtime/device.h"
+
+#include <stdbool.h>
+
+typedef struct cuda_kernel {
+    const brim_device *device;
+    void *function;    /* a CUfunction; NULL on an offline device */
+    int32_t registers; /* for each thread */
+} cuda_kernel;
+
+/* 90 for sm_90. */
+int32_t brim_cuda_compute_capability(const brim_device *device);
+
+/*
+ * Loads a kernel from a cubin for the life of the process, and allows it all the shared memory and
+ * the largest clusters that the device has. Safe during graph capture. An offline device loads
+ * nothing, and its queries assume `offline_registers`.
+ */
+brim_status brim_cuda_kernel_load(const brim_device *device, const void *image, const char *name,
+                                  int32_t offline_registers, cuda_kernel *kernel);
+
+/* How many groups one multiprocessor holds at once; 0 if none fits. */
+brim_status brim_cuda_groups_per_unit(const cuda_kernel *kernel, int32_t threads,
+                                      int32_t shared_bytes, int32_t *groups);
+
+/* How many clusters of `cluster_size` groups the whole device holds at once; 0 if none fits. */
+brim_status brim_cuda_resident_clusters(const cuda_kernel *kernel, int32_t threads,
+                                        int32_t shared_bytes, int32_t cluster_size,
+                                        int32_t *clusters);
+
+/* A three-dimensional view of memory for the tensor memory accelerator, innermost axis first. */
+typedef struct cuda_tensor_view {
+    const void *address;
+    uint64_t sizes[3];
+    uint64_t stride_bytes[2]; /* of axes 1 and 2 */
+    uint32_t box[3];
+    int32_t element_bytes;   /* 2 or 4 */
+    int32_t swizzle_bytes;   /* 0, 32, 64 or 128 */
+    int32_t promotion_bytes; /* 0, 64, 128 or 256: how much a miss in L2 fetches */
+} cuda_tensor_view;
+
+/* Writes the 128 bytes of a CUtensorMap, which must be aligned to 64. Loads beyond it give zeros.
+ */
+brim_status brim_cuda_encode_tensor_map(const cuda_tensor_view *view, void *map);
+
+typedef struct cuda_launch {
+    uint32_t groups;
+    uint32_t threads;
+    uint32_t shared_bytes;
+    uint32_t cluster_size; /* 1 for none */
+    /* It may start before the stream's previous kernel has ended, and waits for that by itself. */
+    bool overlap_previous;
+} cuda_launch;
+
+/* The kernel takes one struct by value. Call between brim_cuda_enter and brim_cuda_leave. */
+brim_status brim_cuda_launch(const brim_queue *queue, const cuda_kernel *kernel,
+                             const cuda_launch *launch, const void *parameters);
+
+/* Makes the device's context current if need be, and afterwards restores the thread's own. */
+brim_status brim_cuda_enter(const brim_device *device, bool *pushed);
+void brim_cuda_leave(bool pushed);
+
+#endif

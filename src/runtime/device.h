@@ -1,0 +1,54 @@
+/* Devices and queues inside the library, and what a back end supplies for them. */
+#ifndef BRIM_RUNTIME_DEVICE_H
+#define BRIM_RUNTIME_DEVICE_H
+
+#include <brim/buffer.h>
+
+/* The most devices that a process can open, so that higher layers can keep a table by `id`. */
+enum {
+    MAX_DEVICES = 72
+};
+
+typedef struct runtime_backend runtime_backend;
+
+struct brim_device {
+    const runtime_backend *backend;
+    brim_device_info info;
+    int32_t id;  /* below MAX_DEVICES, and this device's alone */
+    void *state; /* the back end's */
+};
+
+struct brim_queue {
+    brim_device *device;
+    void *native;
+    int32_t compute_units;
+    int32_t owns_native;
+};
+
+/* Arguments are checked before any of these is called. A NULL queue function has nothing to do. */
+struct runtime_backend {
+    const char *name;
+    brim_backend kind;
+    /* How many devices there are; with none, `*absent_reason` says why. */
+    int32_t (*count_devices)(const char **absent_reason);
+    /* Fills `info`, but for its name and back end, and `state`. Called once for each device. */
+    brim_status (*open_device)(int32_t ordinal, brim_device *device);
+    /* Creates `native` if the queue owns it, and lowers `compute_units` if it has fewer. */
+    brim_status (*open_queue)(brim_queue *queue);
+    void (*close_queue)(brim_queue *queue);
+    brim_status (*finish)(brim_queue *queue);
+    brim_status (*allocate)(brim_device *device, int64_t bytes, void **handle);
+    brim_status (*free)(brim_device *device, void *handle);
+    brim_status (*write)(brim_queue *queue, brim_buffer to, const void *from, int64_t bytes);
+    brim_status (*read)(brim_queue *queue, void *to, brim_buffer from, int64_t bytes);
+};
+
+extern const runtime_backend brim_cpu_runtime;
+extern const runtime_backend brim_cuda_runtime;
+
+/* The address of a buffer, on the back ends where a handle is a pointer. */
+static inline char *buffer_address(brim_buffer buffer) {
+    return buffer.handle ? (char *)buffer.handle + buffer.offset_bytes : NULL;
+}
+
+#endif
