@@ -48,6 +48,10 @@ enum {
 gemm_workspace brim_gemm_workspace(const brim_gemm_problem *problem,
                                    const gemm_candidate *candidate);
 
+/* How a packed copy of an input with these sizes lies: along the same axis, with aligned lines. */
+brim_matrix_layout brim_gemm_packed_layout(const brim_matrix_layout *source, int64_t rows,
+                                           int64_t columns);
+
 /* The device and the problem that a search or a plan is about. The problem is normalised. */
 typedef struct gemm_task {
     brim_device *device;
@@ -88,6 +92,7 @@ struct gemm_backend {
     int32_t
         default_alignment_bytes; /* for an alignment of 0; never less than one element is used */
     uint32_t fixups;             /* bit (1 << fixup) for each that it has */
+    bool runs_on_workers;        /* a launch occupies a unit for each worker, not for each group */
 
     /* The rows that can run on this device; NULL past the last. */
     const gemm_kernel *(*kernel)(const brim_device *device, int32_t index);

@@ -1,0 +1,210 @@
+/* The search: holds each candidate to the caller's preference, and keeps the best. */
+#include "gemm/search.h"
+
+#include "base/error.h"
+#include "gemm/candidate.h"
+#include "gemm/schedules.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* How far a candidate got. When none fits, the one that got furthest explains why. */
+typedef enum stage {
+    STAGE_NOTHING,
+    STAGE_PREFERENCE,
+    STAGE_TILING,
+    STAGE_SCHEDULE,
+    STAGE_SHARES_NOTHING,
+    STAGE_WORKSPACE,
+} stage;
+
+struct gemm_search {
+    const gemm_backend *backend;
+    const gemm_task *task;
+    brim_gemm_preference preference;
+    brim_gemm_rejection_visitor visitor;
+    void *user_data;
+    gemm_candidate *ranked;
+    int32_t capacity;
+    int32_t found;
+    bool must_share; /* a schedule that shares tiles is forced: do not pass off one that has none */
+    stage furthest;
+    const char *reason;
+    int64_t least_workspace_bytes; /* among those rejected for their workspace */
+    brim_gemm_solution best_too_large;
+};
+
+const brim_gemm_preference *brim_gemm_search_preference(const gemm_search *search) {
+    return &search->preference;
+}
+
+static bool would_rank(const gemm_search *search, double seconds) {
+    return search->found < search->capacity ||
+           seconds < search->ranked[search->found - 1].solution.predicted_seconds;
+}
+
+bool brim_gemm_search_wants(const gemm_search *search, double least_seconds) {
+    return search->visitor || would_rank(search, least_seconds);
+}
+
+static void reject(gemm_search *search, const gemm_candidate *candidate, stage reached,
+                   const char *reason) {
+    if (reached > search->furthest) {
+        search->furthest = reached;
+        search->reason = reason;
+    }
+    if (search->visitor)
+        search->visitor(&candidate->solution, reason, search->user_data);
+}
+
+static void rank(gemm_search *search, const gemm_candidate *candidate) {
+    if (search->found < search->capacity)
+        search->found++;
+    int32_t place = search->found - 1;
+    for (; place > 0 && candidate->solution.predicted_seconds <
+                            search->ranked[place - 1].solution.predicted_seconds;
+         place--)
+        search->ranked[place] = search->ranked[place - 1];
+    search->ranked[place] = *candidate;
+}
+
+static bool exceeds_budget(const gemm_search *search, const gemm_candidate *candidate) {
+    const int32_t budget = search->preference.compute_units;
+    if (budget == 0 || budget >= search->task->device->info.compute_units)
+        return false;
+    const int launch =
+        search->backend->runs_on_workers ? PARTITION_STATIC : (int)candidate->solution.launch;
+    return partition_groups(candidate->partition, launch) > candidate->resident;
+}
+
+static void reject_for_workspace(gemm_search *search, const gemm_candidate *candidate) {
+    const brim_gemm_solution *solution = &candidate->solution;
+    const bool first = search->furthest < STAGE_WORKSPACE;
+    if (first || solution->workspace_bytes < search->least_workspace_bytes)
+        search->least_workspace_bytes = solution->workspace_bytes;
+    if (first || solution->predicted_seconds < search->best_too_large.predicted_seconds)
+        search->best_too_large = *solution;
+    reject(search, candidate, STAGE_WORKSPACE, "it needs more workspace than the limit");
+}
+
+/* The task predicates, then the cost model. */
+static void consider(gemm_search *search, gemm_candidate *candidate) {
+    brim_gemm_solution *solution = &candidate->solution;
+    solution->workspace_bytes = 0;
+    solution->predicted_seconds = 0;
+    const char *reason = brim_gemm_candidate_check(search->backend, search->task, candidate);
+    if (!reason && exceeds_budget(search, candidate))
+        reason = "its grid would occupy more compute units than the budget";
+    if (reason) {
+        reject(search, candidate, STAGE_SCHEDULE, reason);
+        return;
+    }
+    if (search->must_share && solution->fixup == BRIM_FIXUP_NONE) {
+        reject(search, candidate, STAGE_SHARES_NOTHING, "the forced schedule would share no tile");
+        return;
+    }
+    solution->predicted_seconds = search->backend->predict(search->task, candidate);
+    if (!brim_gemm_search_wants(search, solution->predicted_seconds))
+        return;
+    solution->workspace_bytes = brim_gemm_workspace(search->task->problem, candidate).total_bytes;
+    if (solution->workspace_bytes > search->preference.workspace_limit_bytes ||
+        solution->workspace_bytes == INT64_MAX)
+        reject_for_workspace(search, candidate);
+    else if (would_rank(search, solution->predicted_seconds))
+        rank(search, candidate);
+}
+
+static bool differs(int32_t forced, int32_t value) {
+    return forced != 0 && forced != value;
+}
+
+static const char *reject_by_preference(const brim_gemm_preference *preference,
+                                        const brim_gemm_solution *solution) {
+    if (preference->kernel && strcmp(preference->kernel, solution->kernel) != 0)
+        return "it is not the forced kernel";
+    if (differs(preference->tile_m, solution->tile_m) ||
+        differs(preference->tile_n, solution->tile_n) ||
+        differs(preference->tile_k, solution->tile_k))
+        return "it does not have the forced tile";
+    if (differs(preference->cluster_m, solution->cluster_m) ||
+        differs(preference->cluster_n, solution->cluster_n))
+        return "it does not have the forced cluster";
+    return NULL;
+}
+
+void brim_gemm_search_offer(gemm_search *search, gemm_candidate *tiling) {
+    const brim_gemm_preference *preference = &search->preference;
+    gemm_candidate candidate = *tiling;
+    candidate.solution.struct_size = sizeof candidate.solution;
+    candidate.solution.kernel = candidate.kernel->name;
+    const char *reason = reject_by_preference(preference, &candidate.solution);
+    if (reason) {
+        reject(search, &candidate, STAGE_PREFERENCE, reason);
+        return;
+    }
+    reason = brim_gemm_candidate_tile(search->backend, search->task, &candidate);
+    if (reason) {
+        reject(search, &candidate, STAGE_TILING, reason);
+        return;
+    }
+    const int64_t multiplier = preference->grid_multiplier ? preference->grid_multiplier : 1;
+    candidate.solution.workers =
+        preference->workers
+            ? preference->workers
+            : (int32_t)partition_min(candidate.resident * multiplier, GEMM_MAX_WORKERS);
+    const gemm_enumeration enumeration = {search->backend, search->task, preference, consider,
+                                          search};
+    brim_gemm_enumerate_schedules(&enumeration, &candidate);
+}
+
+static brim_status explain_failure(const gemm_search *search) {
+    const brim_gemm_preference *preference = &search->preference;
+    const char *device = search->task->device->info.name;
+    if (search->furthest == STAGE_WORKSPACE)
+        return BRIM_FAIL(
+            BRIM_ERROR_NO_SOLUTION,
+            "gemm: no solution: %s with a %s launch needs %" PRId64 " bytes of workspace (%" PRId64
+            " at its fastest), and the limit is %" PRId64,
+            brim_schedule_name(search->best_too_large.schedule),
+            brim_launch_style_name(search->best_too_large.launch), search->least_workspace_bytes,
+            search->best_too_large.workspace_bytes, preference->workspace_limit_bytes);
+    if (search->furthest <= STAGE_PREFERENCE)
+        return BRIM_FAIL(BRIM_ERROR_NO_SOLUTION,
+                         "gemm: no solution: the catalogue of %s has nothing for this problem with "
+                         "kernel %.80s, tile %dx%dx%d and cluster %dx%d (0 is any)",
+                         device, preference->kernel ? preference->kernel : "any",
+                         preference->tile_m, preference->tile_n, preference->tile_k,
+                         preference->cluster_m, preference->cluster_n);
+    return BRIM_FAIL(BRIM_ERROR_NO_SOLUTION, "gemm: no solution on %s: %s", device, search->reason);
+}
+
+brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
+                             const brim_gemm_preference *preference,
+                             brim_gemm_rejection_visitor visitor, void *user_data,
+                             gemm_candidate *ranked, int32_t capacity, int32_t *found) {
+    gemm_search search = {.backend = backend,
+                          .task = task,
+                          .preference = *preference,
+                          .ranked = ranked,
+                          .capacity = capacity};
+    if (preference->data_parallel) {
+        search.preference.schedule = BRIM_SCHEDULE_DATA_PARALLEL;
+        search.preference.workspace_limit_bytes = 0;
+        if (preference->launch == BRIM_LAUNCH_DYNAMIC) /* claiming needs workspace */
+            search.preference.launch = BRIM_LAUNCH_AUTO;
+    }
+    search.must_share = search.preference.schedule > BRIM_SCHEDULE_DATA_PARALLEL;
+    backend->propose(task, &search);
+
+    /* Where no tiling has anything to share, the schedule is simply its data-parallel case. */
+    const bool nothing_to_share = search.found == 0 && search.furthest == STAGE_SHARES_NOTHING;
+    if (nothing_to_share || visitor) {
+        search.must_share = search.must_share && !nothing_to_share;
+        search.visitor = visitor;
+        search.user_data = user_data;
+        search.found = 0;
+        backend->propose(task, &search);
+    }
+    *found = search.found;
+    return search.found > 0 ? BRIM_OK : explain_failure(&search);
+}

@@ -1,0 +1,84 @@
+/* The size and layout of a solution's workspace. The search, the run and the kernels all ask here.
+ */
+#include "gemm/backend.h"
+#include "partition/slots.h"
+
+/* Regions and packed lines start on cache lines, given a workspace that does. */
+enum {
+    LINE_BYTES = 128
+};
+
+static int64_t saturating_multiply(int64_t a, int64_t b) {
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+static int64_t saturating_round_up(int64_t value, int64_t multiple) {
+    return saturating_multiply(partition_divide_up(value, multiple), multiple);
+}
+
+/* Appends a region, and gives its offset. */
+static int64_t reserve(gemm_workspace *workspace, int64_t bytes) {
+    if (bytes == 0)
+        return 0;
+    const int64_t offset = saturating_round_up(workspace->total_bytes, LINE_BYTES);
+    if (__builtin_add_overflow(offset, bytes, &workspace->total_bytes))
+        workspace->total_bytes = INT64_MAX;
+    return offset;
+}
+
+brim_matrix_layout brim_gemm_packed_layout(const brim_matrix_layout *source, int64_t rows,
+                                           int64_t columns) {
+    const bool rows_adjacent =
+        rows > 1 && (columns == 1 || (source->row_stride == 1 && source->column_stride != 1));
+    const int64_t line = saturating_round_up(rows_adjacent ? rows : columns,
+                                             LINE_BYTES / brim_type_bytes(source->type));
+    const int64_t elements = saturating_multiply(line, rows_adjacent ? columns : rows);
+    return (brim_matrix_layout){.type = source->type,
+                                .alignment_bytes = BRIM_WORKSPACE_ALIGNMENT,
+                                .row_stride = rows_adjacent ? 1 : line,
+                                .column_stride = rows_adjacent ? line : 1,
+                                .batch_stride = elements};
+}
+
+static int64_t packed_bytes(const brim_matrix_layout *source, int64_t rows, int64_t columns,
+                            int64_t batch_count) {
+    const int64_t copies = source->batch_stride == 0 ? 1 : batch_count;
+    return saturating_multiply(brim_gemm_packed_layout(source, rows, columns).batch_stride,
+                               saturating_multiply(copies, brim_type_bytes(source->type)));
+}
+
+gemm_workspace brim_gemm_workspace(const brim_gemm_problem *problem,
+                                   const gemm_candidate *candidate) {
+    const brim_gemm_solution *solution = &candidate->solution;
+    const partition p = candidate->partition;
+    gemm_workspace workspace = {0};
+    if (p.tiles == 0)
+        return workspace;
+
+    if (solution->launch == BRIM_LAUNCH_DYNAMIC)
+        workspace.claim_offset = reserve(&workspace, sizeof(uint64_t));
+
+    const bool last_arriver = solution->fixup == BRIM_FIXUP_LAST_ARRIVER;
+    const int64_t groups = (int64_t)solution->cluster_m * solution->cluster_n;
+    if (last_arriver)
+        workspace.counters_offset = reserve(
+            &workspace, saturating_multiply(partition_counters(p), groups * GEMM_COUNTER_BYTES));
+    if (last_arriver || solution->fixup == BRIM_FIXUP_SECOND_KERNEL) {
+        const int64_t sum_bytes = problem->a.type == BRIM_TYPE_FP64 ? 8 : 4;
+        workspace.one_slot_for_a_pair = last_arriver && partition_shares_in_pairs(p);
+        workspace.slot_bytes =
+            saturating_multiply((int64_t)solution->tile_m * solution->tile_n, groups * sum_bytes);
+        workspace.slots_offset = reserve(
+            &workspace, saturating_multiply(partition_slots(p, workspace.one_slot_for_a_pair),
+                                            workspace.slot_bytes));
+    }
+
+    if (solution->pack_a)
+        workspace.packed_a_offset = reserve(
+            &workspace, packed_bytes(&problem->a, problem->m, problem->k, problem->batch_count));
+    if (solution->pack_b)
+        workspace.packed_b_offset = reserve(
+            &workspace, packed_bytes(&problem->b, problem->k, problem->n, problem->batch_count));
+    return workspace;
+}
