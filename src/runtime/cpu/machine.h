@@ -1,0 +1,27 @@
+/* What the processor and the operating system say about this machine. */
+#ifndef BRIM_RUNTIME_CPU_MACHINE_H
+#define BRIM_RUNTIME_CPU_MACHINE_H
+
+#include "base/settings.h"
+#include "runtime/device.h"
+
+/* The state of the CPU device. Its caches and thread count are in the device's info. */
+typedef struct cpu_machine {
+    cpu_isa isa; /* the best that the processor has and BRIM_CPU_ISA allows */
+    char model[64];
+} cpu_machine;
+
+static inline const cpu_machine *cpu_machine_of(const brim_device *device) {
+    return device->state;
+}
+
+/* Fills `machine`, and the fields of `info` that describe hardware. */
+void brim_cpu_describe(cpu_machine *machine, brim_device_info *info);
+
+/*
+ * The processors' worth of time that a process's control groups allow, rounded up; INT32_MAX if
+ * there is no quota. `membership` is its /proc/PID/cgroup, and `root` is /sys/fs/cgroup.
+ */
+int32_t brim_cpu_quota(const char *membership, const char *root);
+
+#endif

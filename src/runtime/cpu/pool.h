@@ -1,0 +1,31 @@
+/* The process's one pool of threads, and the scratch memory that they work in. */
+#ifndef BRIM_RUNTIME_CPU_POOL_H
+#define BRIM_RUNTIME_CPU_POOL_H
+
+#include <brim/status.h>
+
+enum {
+    CPU_MAX_THREADS = 1024,
+    CPU_LINE_BYTES = 64,
+};
+
+/* `scratch` is aligned to a cache line, holds anything, and is the task's own until it returns. */
+typedef void (*cpu_task)(void *context, int64_t index, void *scratch);
+
+typedef struct cpu_job {
+    cpu_task task;
+    void *context;
+    int64_t count;   /* of tasks; they are handed out in order, as threads come free */
+    int32_t threads; /* the most that may take part, the caller's included */
+    int64_t scratch_bytes;
+} cpu_job;
+
+/*
+ * Runs every task once, in the caller's floating-point environment, and returns when all are done.
+ * The caller's thread works too, and may be the only one, so a task must never wait for another.
+ * Any thread may call this at any time: from a task, beside other callers, or after a fork. It
+ * fails only for lack of scratch memory, and then before any task has run.
+ */
+brim_status brim_cpu_pool_run(const cpu_job *job);
+
+#endif
