@@ -1,0 +1,182 @@
+#include "base/settings.h"
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/names.h"
+#include "base/sized.h"
+
+#include <brim/settings.h>
+#include <ctype.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const name_table units = NAME_TABLE("unit", "", "KiB", "MiB", "GiB");
+static const name_table instruction_sets =
+    NAME_TABLE("instruction set", [CPU_ISA_AUTO] = "auto", [CPU_ISA_PORTABLE] = "portable",
+               [CPU_ISA_AVX2] = "avx2", [CPU_ISA_AVX512] = "avx512");
+
+/* Reads decimal digits, and moves `*text` past them. */
+static bool read_number(const char **text, int64_t least, int64_t most, int64_t *number) {
+    if (!isdigit((unsigned char)**text))
+        return false;
+    char *end;
+    errno = 0;
+    *number = strtoll(*text, &end, 10);
+    *text = end;
+    return errno == 0 && *number >= least && *number <= most;
+}
+
+/* A parser writes its field only if the whole text is good. */
+static bool parse_text(const char *text, void *field) {
+    *(const char **)field = text;
+    return true;
+}
+
+static bool parse_switch(const char *text, void *field) {
+    *(bool *)field = strcmp(text, "1") == 0;
+    return *(bool *)field || strcmp(text, "0") == 0;
+}
+
+static bool parse_count(const char *text, void *field) {
+    int64_t count;
+    if (!read_number(&text, 1, INT32_MAX, &count) || *text)
+        return false;
+    *(int32_t *)field = (int32_t)count;
+    return true;
+}
+
+static bool parse_bytes(const char *text, void *field) {
+    int64_t bytes;
+    int32_t unit;
+    if (!read_number(&text, 0, INT64_MAX, &bytes) || !brim_name_find(&units, text, &unit) ||
+        !checked_multiply(bytes, INT64_C(1) << (10 * unit), &bytes))
+        return false;
+    *(int64_t *)field = bytes;
+    return true;
+}
+
+static bool parse_tile(const char *text, void *field) {
+    int32_t tile[3] = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t size;
+        if (!read_number(&text, 1, INT32_MAX, &size))
+            return false;
+        tile[axis] = (int32_t)size;
+        if (axis > 0 && !*text) {
+            memcpy(field, tile, sizeof tile);
+            return true;
+        }
+        if (tolower((unsigned char)*text++) != 'x')
+            return false;
+    }
+    return false;
+}
+
+static bool parse_isa(const char *text, void *field) {
+    return brim_name_find(&instruction_sets, text, field);
+}
+
+static bool parse_schedule(const char *text, void *field) {
+    return brim_schedule_from_name(text, field) == BRIM_OK;
+}
+
+static bool parse_launch(const char *text, void *field) {
+    return brim_launch_style_from_name(text, field) == BRIM_OK;
+}
+
+typedef struct setting {
+    const char *name;
+    void *field;
+    bool (*parse)(const char *text, void *field);
+    const char *accepts;
+    const char *meaning;
+} setting;
+
+static settings parsed = {.workspace_limit_bytes = INT64_MAX};
+
+#define COUNT parse_count, "a whole number from 1 to 2147483647"
+#define SWITCH parse_switch, "0 or 1"
+
+/* docs/settings.md lists the same. */
+static const setting table[] = {
+    {"BRIM_DEVICE", (void *)&parsed.device, parse_text, "cpu, cuda, cuda:N or h100",
+     "The device to open when none is named"},
+    {"BRIM_LOG", &parsed.log, SWITCH, "Write what the library decides to stderr"},
+    {"BRIM_NUM_THREADS", &parsed.threads, COUNT, "The threads of the CPU pool"},
+    {"BRIM_CPU_ISA", &parsed.isa, parse_isa, "auto, portable, avx2 or avx512",
+     "The instruction set of the CPU kernels"},
+    {"BRIM_CUDA_DRIVER", (void *)&parsed.cuda_driver, parse_text, "the path of a shared library",
+     "The CUDA driver to load in place of libcuda.so.1"},
+    {"BRIM_GEMM_WORKSPACE_LIMIT", &parsed.workspace_limit_bytes, parse_bytes,
+     "a whole number of bytes, or of KiB, MiB or GiB, as in 32MiB",
+     "The most workspace that a solution may need"},
+    {"BRIM_GEMM_COMPUTE_UNITS", &parsed.compute_units, COUNT,
+     "The most compute units that a product may occupy"},
+    {"BRIM_GEMM_SCHEDULE", &parsed.schedule, parse_schedule,
+     "auto, data-parallel, split-k, stream-k, one-tile, two-tile or split-tail",
+     "Force a schedule"},
+    {"BRIM_GEMM_LAUNCH", &parsed.launch, parse_launch, "auto, static, dynamic or non-persistent",
+     "Force a launch style"},
+    {"BRIM_GEMM_TILE", parsed.tile, parse_tile, "MxN or MxNxK, as in 128x256x64", "Force a tile"},
+    {"BRIM_GEMM_WORKERS", &parsed.workers, COUNT, "Partition for this many workers"},
+    {"BRIM_GEMM_GRID_MULTIPLIER", &parsed.grid_multiplier, COUNT,
+     "Partition for this many times the workers that fit at once"},
+    {"BRIM_STREAMK_DATA_PARALLEL", &parsed.data_parallel, SWITCH,
+     "Override any schedule with data-parallel, which needs no workspace"},
+};
+
+enum {
+    SETTING_COUNT = sizeof table / sizeof *table
+};
+
+static const char *values[SETTING_COUNT];
+static int32_t first_bad = -1;
+static bool out_of_memory;
+
+static void read_environment(void) {
+    for (int32_t index = 0; index < SETTING_COUNT; index++) {
+        const char *text = getenv(table[index].name);
+        if (!text || !*text)
+            continue;
+        values[index] = strdup(text); /* a later setenv may free the original */
+        if (!values[index])
+            out_of_memory = true;
+        else if (!table[index].parse(values[index], table[index].field) && first_bad < 0)
+            first_bad = index;
+    }
+}
+
+const settings *brim_settings(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_environment);
+    return &parsed;
+}
+
+brim_status brim_settings_check(void) {
+    brim_settings();
+    if (out_of_memory)
+        return BRIM_FAIL(BRIM_ERROR_OUT_OF_MEMORY, "no host memory to hold the settings");
+    if (first_bad >= 0)
+        return BRIM_FAIL(BRIM_ERROR_SETTING, "%s (\"%.64s\") must be %s", table[first_bad].name,
+                         values[first_bad], table[first_bad].accepts);
+    return BRIM_OK;
+}
+
+int32_t brim_setting_count(void) {
+    return SETTING_COUNT;
+}
+
+brim_status brim_setting_get_info(int32_t index, brim_setting_info *info) {
+    if (index < 0 || index >= SETTING_COUNT)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "setting: index (%d) must be from 0 to %d",
+                         index, SETTING_COUNT - 1);
+    brim_settings();
+    const brim_setting_info own = {.name = table[index].name,
+                                   .value = values[index],
+                                   .accepts = table[index].accepts,
+                                   .meaning = table[index].meaning};
+    return brim_sized_write("setting info", info, BRIM_SIZE_THROUGH(brim_setting_info, meaning),
+                            &own, sizeof own);
+}

@@ -1,0 +1,30 @@
+#include "base/names.h"
+
+#include <brim/types.h>
+
+static const name_table types =
+    NAME_TABLE("type", [BRIM_TYPE_FP16] = "fp16", [BRIM_TYPE_BF16] = "bf16",
+               [BRIM_TYPE_FP32] = "fp32", [BRIM_TYPE_FP64] = "fp64");
+
+int32_t brim_type_bytes(brim_type type) {
+    switch (type) {
+    case BRIM_TYPE_FP16:
+    case BRIM_TYPE_BF16:
+        return 2;
+    case BRIM_TYPE_FP32:
+        return 4;
+    case BRIM_TYPE_FP64:
+        return 8;
+    case BRIM_TYPE_NONE:
+        break;
+    }
+    return 0;
+}
+
+const char *brim_type_name(brim_type type) {
+    return brim_name_of(&types, type);
+}
+
+brim_status brim_type_from_name(const char *name, brim_type *type) {
+    return brim_name_parse(&types, name, type);
+}
