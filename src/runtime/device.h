@@ -46,6 +46,9 @@ struct runtime_backend {
 extern const runtime_backend brim_cpu_runtime;
 extern const runtime_backend brim_cuda_runtime;
 
+/* Fails if the device is NULL or can only plan. `what` starts the message. */
+brim_status brim_device_check_online(const char *what, const brim_device *device);
+
 /* The address of a buffer, on the back ends where a handle is a pointer. */
 static inline char *buffer_address(brim_buffer buffer) {
     return buffer.handle ? (char *)buffer.handle + buffer.offset_bytes : NULL;

@@ -1,0 +1,52 @@
+#include "base/error.h"
+#include "runtime/device.h"
+
+#include <inttypes.h>
+
+static brim_status check_not_negative(const char *name, int64_t value) {
+    if (value < 0)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "buffer: %s (%" PRId64 ") must not be negative", name, value);
+    return BRIM_OK;
+}
+
+brim_status brim_buffer_allocate(brim_device *device, int64_t bytes, brim_buffer *buffer) {
+    if (!buffer)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "buffer: the result must not be NULL");
+    *buffer = (brim_buffer){0};
+    BRIM_TRY(brim_device_check_online("buffer", device));
+    BRIM_TRY(check_not_negative("bytes", bytes));
+    return bytes ? device->backend->allocate(device, bytes, &buffer->handle) : BRIM_OK;
+}
+
+brim_status brim_buffer_free(brim_device *device, brim_buffer buffer) {
+    if (!buffer.handle)
+        return BRIM_OK;
+    BRIM_TRY(brim_device_check_online("buffer", device));
+    return device->backend->free(device, buffer.handle);
+}
+
+static brim_status check_copy(const brim_queue *queue, brim_buffer buffer, const void *host,
+                              int64_t bytes) {
+    if (!queue)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "buffer: the queue must not be NULL");
+    BRIM_TRY(check_not_negative("bytes", bytes));
+    BRIM_TRY(check_not_negative("offset_bytes", buffer.offset_bytes));
+    if (bytes && (!buffer.handle || !host))
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "buffer: the %s must not be NULL in a copy of %" PRId64 " bytes",
+                         host ? "handle" : "host pointer", bytes);
+    return BRIM_OK;
+}
+
+brim_status brim_buffer_write(brim_queue *queue, brim_buffer destination, const void *source,
+                              int64_t bytes) {
+    BRIM_TRY(check_copy(queue, destination, source, bytes));
+    return bytes ? queue->device->backend->write(queue, destination, source, bytes) : BRIM_OK;
+}
+
+brim_status brim_buffer_read(brim_queue *queue, void *destination, brim_buffer source,
+                             int64_t bytes) {
+    BRIM_TRY(check_copy(queue, source, destination, bytes));
+    return bytes ? queue->device->backend->read(queue, destination, source, bytes) : BRIM_OK;
+}

@@ -1,0 +1,90 @@
+#include "runtime/cuda/driver.h"
+
+#include "base/settings.h"
+#include "runtime/cuda/device.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#ifdef BRIM_HAVE_CUDA_KERNELS
+static const bool have_kernels = true;
+#else
+static const bool have_kernels = false;
+#endif
+
+cuda_driver brim_cuda_driver;
+
+static int device_count;
+static char reason[512];
+
+#define SET_REASON(...) ((void)snprintf(reason, sizeof reason, __VA_ARGS__))
+
+static const char *describe(cu_result result) {
+    const char *text = NULL;
+    brim_cuda_driver.cuGetErrorString(result, &text);
+    return text ? text : "unknown error";
+}
+
+brim_status brim_cuda_fail(const char *symbol, cu_result result) {
+    return BRIM_FAIL(result == DRIVER_ERROR_OUT_OF_MEMORY ? BRIM_ERROR_OUT_OF_MEMORY
+                                                          : BRIM_ERROR_DRIVER,
+                     "CUDA: %s failed with error %d: %s", symbol, result, describe(result));
+}
+
+/* Gives the first required symbol that the library lacks, or NULL. */
+static const char *find_functions(void *library) {
+    static const struct {
+        const char *symbol;
+        void *pointer;
+        bool required;
+    } functions[] = {
+#define REQUIRED(symbol, parameters) {#symbol, (void *)&brim_cuda_driver.symbol, true},
+#define OPTIONAL(symbol, parameters) {#symbol, (void *)&brim_cuda_driver.symbol, false},
+        DRIVER_FUNCTIONS(REQUIRED) DRIVER_GREEN_CONTEXT_FUNCTIONS(OPTIONAL)};
+    for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
+        void *address = dlsym(library, functions[index].symbol);
+        if (!address && functions[index].required)
+            return functions[index].symbol;
+        memcpy(functions[index].pointer, (const void *)&address, sizeof address);
+    }
+    return NULL;
+}
+
+static void load_driver(void) {
+    if (!have_kernels) {
+        SET_REASON("this build has no CUDA kernels; put the CUDA toolkit's nvcc on PATH and build "
+                   "again with BRIM_CUDA on");
+        return;
+    }
+    const char *chosen = brim_settings()->cuda_driver;
+    const char *path = chosen ? chosen : "libcuda.so.1";
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        SET_REASON("the CUDA driver did not load (%.300s); %s", dlerror(),
+                   chosen ? "correct or unset BRIM_CUDA_DRIVER"
+                          : "install NVIDIA's driver, or give its path in BRIM_CUDA_DRIVER");
+        return;
+    }
+    const char *missing = find_functions(library);
+    if (missing) {
+        SET_REASON("%.300s lacks %s; Brim needs a driver for CUDA 12 or later", path, missing);
+        dlclose(library);
+        return;
+    }
+    cu_result result = brim_cuda_driver.cuInit(0);
+    if (result == DRIVER_SUCCESS)
+        result = brim_cuda_driver.cuDeviceGetCount(&device_count);
+    if (result != DRIVER_SUCCESS && result != DRIVER_ERROR_NO_DEVICE)
+        SET_REASON("the CUDA driver did not start (error %d: %.300s)", result, describe(result));
+    else if (device_count == 0)
+        SET_REASON("the CUDA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+}
+
+int32_t brim_cuda_count_devices(const char **absent_reason) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_driver);
+    *absent_reason = reason;
+    return device_count < MAX_CUDA_DEVICES ? device_count : MAX_CUDA_DEVICES;
+}
