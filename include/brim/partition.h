@@ -29,6 +29,10 @@ BRIM_API const char *brim_launch_style_name(brim_launch_style launch);
 BRIM_API brim_status brim_schedule_from_name(const char *name, brim_schedule *schedule);
 BRIM_API brim_status brim_launch_style_from_name(const char *name, brim_launch_style *launch);
 
+/* The most workers, and the most iterations in all tiles together. */
+#define BRIM_PARTITION_MAX_WORKERS (1 << 20)
+#define BRIM_PARTITION_MAX_ITERATIONS (INT64_C(1) << 62)
+
 typedef struct brim_partition {
     size_t struct_size;
     int64_t tiles;      /* in all batches */

@@ -2,6 +2,7 @@
 #ifndef BRIM_GEMM_BACKEND_H
 #define BRIM_GEMM_BACKEND_H
 
+#include "gemm/problem.h"
 #include "partition/partition.h"
 #include "partition/tile_order.h"
 #include "runtime/device.h"
@@ -81,6 +82,7 @@ struct brim_gemm_plan {
     const gemm_backend *backend;
     brim_device *device;
     brim_gemm_problem problem; /* normalised */
+    gemm_footprints footprints;
     gemm_candidate candidate;
     gemm_workspace workspace;
     tile_order order; /* rows lie along m; `prepare` may change band_rows */

@@ -6,7 +6,7 @@
 
 /* The most workers that a preference or a solution may ask for. */
 enum {
-    GEMM_MAX_WORKERS = 1 << 20
+    GEMM_MAX_WORKERS = BRIM_PARTITION_MAX_WORKERS
 };
 
 /*

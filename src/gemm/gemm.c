@@ -1,0 +1,70 @@
+/* brim_gemm: planning, caching and running in one call. */
+#include "base/error.h"
+#include "gemm/plan.h"
+#include "gemm/plan_cache.h"
+#include "gemm/run.h"
+#include "gemm/search.h"
+
+#include <inttypes.h>
+
+/* No kernel gains from more, and telling larger alignments apart would only multiply plans. */
+enum {
+    LARGEST_USEFUL_ALIGNMENT = 16
+};
+
+static int32_t alignment_of(brim_buffer buffer) {
+    const uintptr_t bits = (uintptr_t)buffer_address(buffer) | LARGEST_USEFUL_ALIGNMENT;
+    return (int32_t)(bits & -bits);
+}
+
+static void read_alignments(const brim_gemm_operands *operands, brim_gemm_problem *problem) {
+    problem->a.alignment_bytes = alignment_of(operands->a);
+    problem->b.alignment_bytes = alignment_of(operands->b);
+    problem->c.alignment_bytes = alignment_of(operands->c);
+    problem->d.alignment_bytes = alignment_of(operands->d);
+    if (problem->bias.type != BRIM_TYPE_NONE)
+        problem->bias.alignment_bytes = alignment_of(operands->bias);
+}
+
+static brim_status plan_and_cache(brim_queue *queue, const plan_key *key, cached_plan **entry) {
+    const brim_gemm_preference preference = {.struct_size = sizeof preference,
+                                             .workspace_limit_bytes = key->workspace_bytes,
+                                             .queue = queue};
+    gemm_request request;
+    BRIM_TRY(brim_gemm_request_open(&request, queue->device, &key->problem, &preference));
+    gemm_candidate best;
+    int32_t found = 0;
+    BRIM_TRY(brim_gemm_search(request.backend, &request.task, &request.preference, NULL, NULL,
+                              &best, 1, &found));
+    brim_gemm_plan *plan = NULL;
+    BRIM_TRY(brim_gemm_plan_build(&request, &best, &plan));
+    return brim_plan_cache_add(key, plan, entry);
+}
+
+brim_status brim_gemm(brim_queue *queue, const brim_gemm_problem *problem,
+                      const brim_gemm_operands *operands) {
+    if (!queue)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "gemm: queue must not be NULL");
+    plan_key key;
+    brim_gemm_operands own;
+    BRIM_TRY(brim_gemm_problem_read(problem, &key.problem));
+    BRIM_TRY(brim_gemm_operands_read(&key.problem, operands, &own));
+    if (own.workspace_bytes < 0)
+        return BRIM_FAIL(BRIM_ERROR_WORKSPACE,
+                         "gemm: workspace_bytes (%" PRId64 ") must not be negative",
+                         own.workspace_bytes);
+    /* Whether a bad workspace is noticed must not depend on what the planner happens to choose. */
+    if (own.workspace_bytes > 0)
+        BRIM_TRY(brim_gemm_check_workspace(&own, own.workspace_bytes));
+    read_alignments(&own, &key.problem);
+    key.workspace_bytes = own.workspace_bytes;
+    key.device_id = queue->device->id;
+    key.compute_units = queue->compute_units;
+
+    cached_plan *entry = brim_plan_cache_find(&key);
+    if (!entry)
+        BRIM_TRY(plan_and_cache(queue, &key, &entry));
+    const brim_status status = brim_gemm_submit(entry->plan, queue, &own);
+    brim_plan_cache_release(entry);
+    return status;
+}

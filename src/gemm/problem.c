@@ -1,0 +1,145 @@
+#include "gemm/problem.h"
+
+#include "base/error.h"
+#include "base/sized.h"
+
+#include <inttypes.h>
+
+const char *brim_gemm_operand_name(gemm_operand operand) {
+    static const char *const names[GEMM_OPERAND_COUNT] = {"A", "B", "C", "D", "the bias"};
+    return names[operand];
+}
+
+static bool is_left_zero(const brim_matrix_layout *layout) {
+    return layout->type == BRIM_TYPE_NONE && layout->alignment_bytes == 0 &&
+           layout->row_stride == 0 && layout->column_stride == 0 && layout->batch_stride == 0;
+}
+
+brim_status brim_gemm_problem_read(const brim_gemm_problem *callers, brim_gemm_problem *problem) {
+    BRIM_TRY(brim_sized_read("gemm: problem", callers,
+                             BRIM_SIZE_THROUGH(brim_gemm_problem, invariant_axis), problem,
+                             sizeof *problem));
+    if (is_left_zero(&problem->c))
+        problem->c = problem->d;
+    return BRIM_OK;
+}
+
+static brim_status check_sizes(const brim_gemm_problem *problem) {
+    static const char *const names[] = {"m", "n", "k", "batch_count"};
+    const int64_t sizes[] = {problem->m, problem->n, problem->k, problem->batch_count};
+    int64_t product = 1;
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        if (sizes[i] < 0)
+            return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                             "gemm: %s (%" PRId64 ") must not be negative", names[i], sizes[i]);
+        if (sizes[i] > 0 && (__builtin_mul_overflow(product, sizes[i], &product) ||
+                             product > GEMM_MAX_MULTIPLY_ADDS))
+            return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                             "gemm: m x n x k x batch_count (%" PRId64 " x %" PRId64 " x %" PRId64
+                             " x %" PRId64 ") must be at most 2^62",
+                             problem->m, problem->n, problem->k, problem->batch_count);
+    }
+    return BRIM_OK;
+}
+
+static brim_status check_options(const brim_gemm_problem *problem) {
+    if (!brim_activation_name(problem->activation))
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: activation (%d) must be a brim_activation",
+                         (int)problem->activation);
+    if ((unsigned)problem->invariant_axis > BRIM_AXIS_N)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: invariant_axis (%d) must be a brim_axis",
+                         (int)problem->invariant_axis);
+    return BRIM_OK;
+}
+
+static brim_status normalize_layout(gemm_operand operand, brim_matrix_layout *layout,
+                                    int32_t default_alignment_bytes) {
+    const int32_t element_bytes = brim_type_bytes(layout->type);
+    const int32_t stated = layout->alignment_bytes;
+    if (element_bytes == 0)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: the type of %s (%d) must be an element type",
+                         brim_gemm_operand_name(operand), (int)layout->type);
+    if (stated < 0 || (stated & (stated - 1)) != 0)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: the alignment of %s (%d) must be 0 or a power of two",
+                         brim_gemm_operand_name(operand), stated);
+    const int32_t alignment = stated == 0 ? default_alignment_bytes : stated;
+    layout->alignment_bytes = alignment < element_bytes ? element_bytes : alignment;
+    return BRIM_OK;
+}
+
+static brim_status check_types(const brim_gemm_problem *problem) {
+    const brim_type input = problem->a.type;
+    const brim_type output = problem->d.type;
+    const brim_type bias = problem->bias.type;
+    const brim_type accumulator = input == BRIM_TYPE_FP64 ? BRIM_TYPE_FP64 : BRIM_TYPE_FP32;
+    if (problem->b.type != input)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: the type of B (%s) must be that of A (%s)",
+                         brim_type_name(problem->b.type), brim_type_name(input));
+    if (problem->c.type != output)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: the type of C (%s) must be that of D (%s)",
+                         brim_type_name(problem->c.type), brim_type_name(output));
+    if (bias != BRIM_TYPE_NONE && bias != input && bias != output && bias != accumulator)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: the type of the bias (%s) must be that of A (%s), of D (%s) or of "
+                         "the accumulator (%s)",
+                         brim_type_name(bias), brim_type_name(input), brim_type_name(output),
+                         brim_type_name(accumulator));
+    return BRIM_OK;
+}
+
+static brim_status measure(gemm_operand operand, const brim_matrix_layout *layout, int64_t rows,
+                           int64_t columns, int64_t batch_count, gemm_footprints *footprints) {
+    footprint *shape = &footprints->of[operand];
+    const char *broken_rule = NULL;
+    if (!brim_footprint_of_matrix(layout, rows, columns, batch_count, shape))
+        broken_rule = "must span less than 2^62 bytes";
+    else if (operand == GEMM_D && brim_footprint_overlaps_itself(shape))
+        broken_rule = "must not overlap itself";
+    if (!broken_rule)
+        return BRIM_OK;
+    return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                     "gemm: %s (%" PRId64 " x %" PRId64 " in a batch of %" PRId64
+                     ", with row, column and batch strides %" PRId64 ", %" PRId64 " and %" PRId64
+                     ") %s",
+                     brim_gemm_operand_name(operand), rows, columns, batch_count,
+                     layout->row_stride, layout->column_stride, layout->batch_stride, broken_rule);
+}
+
+static brim_status measure_operands(const brim_gemm_problem *p, gemm_footprints *footprints) {
+    *footprints = (gemm_footprints){0};
+    if (p->m == 0 || p->n == 0 || p->batch_count == 0)
+        return BRIM_OK;
+    BRIM_TRY(measure(GEMM_A, &p->a, p->m, p->k, p->batch_count, footprints));
+    BRIM_TRY(measure(GEMM_B, &p->b, p->k, p->n, p->batch_count, footprints));
+    BRIM_TRY(measure(GEMM_D, &p->d, p->m, p->n, p->batch_count, footprints));
+    BRIM_TRY(measure(GEMM_C, &p->c, p->m, p->n, p->batch_count, footprints));
+    if (p->bias.type != BRIM_TYPE_NONE)
+        BRIM_TRY(measure(GEMM_BIAS, &p->bias, p->m, p->n, p->batch_count, footprints));
+    footprints->c_is_laid_out_as_d =
+        (p->m == 1 || p->c.row_stride == p->d.row_stride) &&
+        (p->n == 1 || p->c.column_stride == p->d.column_stride) &&
+        (p->batch_count == 1 || p->c.batch_stride == p->d.batch_stride);
+    return BRIM_OK;
+}
+
+brim_status brim_gemm_problem_normalize(brim_gemm_problem *problem, int32_t default_alignment_bytes,
+                                        gemm_footprints *footprints) {
+    if (problem->batch_count == 0 && problem->d.batch_stride == 0)
+        problem->batch_count = 1;
+    BRIM_TRY(check_sizes(problem));
+    BRIM_TRY(check_options(problem));
+    BRIM_TRY(normalize_layout(GEMM_A, &problem->a, default_alignment_bytes));
+    BRIM_TRY(normalize_layout(GEMM_B, &problem->b, default_alignment_bytes));
+    BRIM_TRY(normalize_layout(GEMM_D, &problem->d, default_alignment_bytes));
+    BRIM_TRY(normalize_layout(GEMM_C, &problem->c, default_alignment_bytes));
+    if (!is_left_zero(&problem->bias))
+        BRIM_TRY(normalize_layout(GEMM_BIAS, &problem->bias, default_alignment_bytes));
+    BRIM_TRY(check_types(problem));
+    return measure_operands(problem, footprints);
+}

@@ -1,0 +1,41 @@
+/* Checking a caller's problem, and putting it in the one form that the rest of the library sees. */
+#ifndef BRIM_GEMM_PROBLEM_H
+#define BRIM_GEMM_PROBLEM_H
+
+#include "gemm/footprint.h"
+
+#include <brim/partition.h>
+
+/* The most multiply-adds in a problem. Counts of tiles and of iterations then fit 64 bits. */
+#define GEMM_MAX_MULTIPLY_ADDS BRIM_PARTITION_MAX_ITERATIONS
+
+typedef enum gemm_operand {
+    GEMM_A,
+    GEMM_B,
+    GEMM_C,
+    GEMM_D,
+    GEMM_BIAS,
+    GEMM_OPERAND_COUNT
+} gemm_operand;
+
+/* What a run needs to check its operands, worked out once. */
+typedef struct gemm_footprints {
+    footprint of[GEMM_OPERAND_COUNT]; /* empty for an operand that no run touches */
+    bool c_is_laid_out_as_d;
+} gemm_footprints;
+
+/* "A", "B", "C", "D" or "the bias". */
+const char *brim_gemm_operand_name(gemm_operand operand);
+
+/* Copies a caller's problem of any release, and fills in a C that was left zero. */
+brim_status brim_gemm_problem_read(const brim_gemm_problem *callers, brim_gemm_problem *problem);
+
+/*
+ * Checks a problem that has been read. Afterwards batch_count is the true count, every alignment is
+ * at least one element, A and B have one type, and the bias's type is NONE if there is no bias.
+ * Strides stay as they are: that of an axis of size 1 may be anything.
+ */
+brim_status brim_gemm_problem_normalize(brim_gemm_problem *problem, int32_t default_alignment_bytes,
+                                        gemm_footprints *footprints);
+
+#endif

@@ -1,0 +1,50 @@
+#include "gemm/request.h"
+
+#include "base/error.h"
+#include "gemm/preference.h"
+
+#pragma weak brim_cpu_gemm
+#pragma weak brim_cuda_gemm
+
+const gemm_backend *brim_gemm_backend(const brim_device *device) {
+    return device->info.backend == BRIM_BACKEND_CUDA ? &brim_cuda_gemm : &brim_cpu_gemm;
+}
+
+static brim_status read_problem(gemm_request *request, brim_device *device,
+                                const brim_gemm_problem *problem) {
+    if (!device)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "gemm: device must not be NULL");
+    request->backend = brim_gemm_backend(device);
+    if (!request->backend)
+        return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED, "gemm: this build has no kernels for %s",
+                         device->info.name);
+    request->preference = (brim_gemm_preference){0};
+    request->task = (gemm_task){.device = device,
+                                .problem = &request->problem,
+                                .compute_units = device->info.compute_units};
+    BRIM_TRY(brim_gemm_problem_read(problem, &request->problem));
+    return brim_gemm_problem_normalize(&request->problem, request->backend->default_alignment_bytes,
+                                       &request->footprints);
+}
+
+static void limit_compute_units(gemm_task *task, int32_t most) {
+    if (most > 0 && most < task->compute_units)
+        task->compute_units = most;
+}
+
+brim_status brim_gemm_request_open(gemm_request *request, brim_device *device,
+                                   const brim_gemm_problem *problem,
+                                   const brim_gemm_preference *preference) {
+    BRIM_TRY(read_problem(request, device, problem));
+    BRIM_TRY(brim_gemm_preference_read(device, preference, &request->preference));
+    limit_compute_units(&request->task, request->preference.compute_units);
+    if (request->preference.queue)
+        limit_compute_units(&request->task, request->preference.queue->compute_units);
+    return request->backend->open(&request->task);
+}
+
+brim_status brim_gemm_request_open_decided(gemm_request *request, brim_device *device,
+                                           const brim_gemm_problem *problem) {
+    BRIM_TRY(read_problem(request, device, problem));
+    return request->backend->open(&request->task);
+}

@@ -1,0 +1,17 @@
+# Each test_*.c is one program and one CTest test. Its EXTENDED_TESTs are a second, with that label.
+add_library(unit_harness STATIC harness.c)
+target_include_directories(unit_harness PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE unit_harness brim_objects)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+  file(STRINGS ${source} extended REGEX "^EXTENDED_TEST")
+  if(extended)
+    add_test(NAME ${name}_extended COMMAND ${name} --extended)
+    set_tests_properties(${name}_extended PROPERTIES LABELS extended TIMEOUT 900 SKIP_RETURN_CODE 77)
+  endif()
+endforeach()
