@@ -1,0 +1,56 @@
+"""Brim: matrix multiplication with no performance cliffs."""
+
+from ._array import Array
+from ._device import Backend, Buffer, Device, Queue, backends, device, devices
+from ._dtypes import DType, itemsize
+from ._errors import (
+    DriverError,
+    Error,
+    InvalidArgumentError,
+    NoDeviceError,
+    NoSolutionError,
+    OutOfMemoryError,
+    SettingError,
+    UnsupportedError,
+    WorkspaceError,
+)
+from ._library import version
+from ._matmul import matmul
+from ._plan import Partition, Plan
+from ._problem import Layout, Problem, describe
+from ._search import Kernel, Preference, Solution, catalogue, find_solutions, rejections
+
+__all__ = [
+    "Array",
+    "Backend",
+    "Buffer",
+    "DType",
+    "Device",
+    "DriverError",
+    "Error",
+    "InvalidArgumentError",
+    "Kernel",
+    "Layout",
+    "NoDeviceError",
+    "NoSolutionError",
+    "OutOfMemoryError",
+    "Partition",
+    "Plan",
+    "Preference",
+    "Problem",
+    "Queue",
+    "SettingError",
+    "Solution",
+    "UnsupportedError",
+    "WorkspaceError",
+    "backends",
+    "catalogue",
+    "describe",
+    "device",
+    "devices",
+    "find_solutions",
+    "itemsize",
+    "matmul",
+    "rejections",
+    "version",
+]

@@ -1,0 +1,149 @@
+"""Brim's own device array, for programs that have no other."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._device import Buffer, Device, Queue
+from ._dtypes import ITEMSIZES, LONG_NAMES, DType, as_dtype
+from ._errors import InvalidArgumentError
+from ._view import Shape, View, row_major_strides
+
+
+def _to_stored(values: ArrayLike, dtype: DType) -> NDArray[Any]:
+    """Rounds to nearest even. NumPy has no bf16, so that is stored as its 16 bits."""
+    if dtype != "bf16":
+        return np.asarray(values, LONG_NAMES[dtype])
+    single = np.asarray(values, np.float32)
+    bits = np.where(np.isnan(single), np.float32("nan"), single).view(np.uint32)
+    return np.asarray((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16, np.uint16)
+
+
+def _from_stored(stored: NDArray[Any], dtype: DType) -> NDArray[Any]:
+    if dtype != "bf16":
+        return stored.copy()
+    bits = stored.astype(np.uint32, order="C")
+    bits <<= 16
+    return bits.view(np.float32)
+
+
+class Array:
+    """A strided view of a buffer. Strides count elements; slicing and transposing copy nothing."""
+
+    def __init__(
+        self,
+        buffer: Buffer,
+        shape: Sequence[int],
+        dtype: Any,
+        strides: Sequence[int] | None = None,
+        offset_bytes: int = 0,
+    ) -> None:
+        self.buffer = buffer
+        shape = tuple(map(operator.index, shape))
+        steps = row_major_strides(shape) if strides is None else tuple(map(operator.index, strides))
+        if min(shape, default=0) < 0 or len(steps) != len(shape):
+            raise InvalidArgumentError(
+                f"the shape {shape} must have no negative size, and as many axes as {steps}"
+            )
+        address = buffer.address + operator.index(offset_bytes)
+        self.view = View(buffer.device, address, as_dtype(dtype), shape, steps)
+        low, high = self._window()
+        if low < high and (low < 0 or high > buffer.nbytes):
+            raise InvalidArgumentError(
+                f"the array (bytes {low} to {high}) must lie in its buffer of {buffer.nbytes} bytes"
+            )
+
+    @staticmethod
+    def empty(shape: Sequence[int], dtype: Any, device: Device | str | None = None) -> Array:
+        """A dense, row-major array that holds anything."""
+        nbytes = math.prod(shape) * ITEMSIZES[as_dtype(dtype)]
+        return Array(Buffer.allocate(nbytes, device), shape, dtype)
+
+    @staticmethod
+    def from_numpy(
+        values: ArrayLike, dtype: Any = None, device: Device | str | None = None
+    ) -> Array:
+        """A dense, row-major copy of the values, rounded to `dtype`."""
+        values = np.asarray(values)
+        array = Array.empty(values.shape, values.dtype if dtype is None else dtype, device)
+        array.buffer.write(_to_stored(values, array.dtype))
+        return array
+
+    @property
+    def device(self) -> Device:
+        """Where the elements are."""
+        return self.view.device
+
+    @property
+    def dtype(self) -> DType:
+        """The type of the elements."""
+        return self.view.dtype
+
+    @property
+    def shape(self) -> Shape:
+        """The size of each axis."""
+        return self.view.shape
+
+    @property
+    def strides(self) -> Shape:
+        """The step along each axis, in elements."""
+        return self.view.strides
+
+    @property
+    def offset_bytes(self) -> int:
+        """Where the first element is in the buffer."""
+        return self.view.address - self.buffer.address
+
+    @property
+    def mT(self) -> Array:  # noqa: N802 - the array API's name
+        """The view with the last two axes exchanged."""
+        shape, strides = ((*x[:-2], *x[-2:][::-1]) for x in (self.shape, self.strides))
+        return Array(self.buffer, shape, self.dtype, strides, self.offset_bytes)
+
+    def __getitem__(self, index: int | slice | tuple[int | slice, ...]) -> Array:
+        indices = index if isinstance(index, tuple) else (index,)
+        if len(indices) > len(self.shape):
+            raise IndexError(f"{len(indices)} indices are too many for the shape {self.shape}")
+        indices += (slice(None),) * (len(self.shape) - len(indices))
+        shape, strides, offset = [], [], 0
+        for item, size, stride in zip(indices, self.shape, self.strides, strict=True):
+            picked = range(size)[item]
+            if isinstance(picked, range):
+                shape.append(len(picked))
+                strides.append(stride * picked.step)
+            offset += stride * (picked.start if isinstance(picked, range) else picked)
+        offset_bytes = self.offset_bytes + offset * ITEMSIZES[self.dtype]
+        return Array(self.buffer, shape, self.dtype, strides, offset_bytes)
+
+    def numpy(self, queue: Queue | None = None) -> NDArray[Any]:
+        """A copy on the host, taken after the queue's earlier work. bf16 comes as float32."""
+        window = self.buffer[slice(*self._window())]
+        return _from_stored(self._elements_of(window.read(queue)), self.dtype)
+
+    def write(self, values: ArrayLike, queue: Queue | None = None) -> None:
+        """Stores the values, broadcast and rounded. Bytes between elements are kept."""
+        window = self.buffer[slice(*self._window())]
+        host = window.read(queue)
+        self._elements_of(host)[...] = _to_stored(values, self.dtype)
+        window.write(host, queue)
+
+    def __repr__(self) -> str:
+        return f"brim.Array({self.shape}, {self.dtype}, {self.device.name}, strides={self.strides})"
+
+    def _window(self) -> tuple[int, int]:
+        span = self.view.span()
+        return span.start - self.buffer.address, span.stop - self.buffer.address
+
+    def _elements_of(self, window: NDArray[np.uint8]) -> NDArray[Any]:
+        stored = "uint16" if self.dtype == "bf16" else LONG_NAMES[self.dtype]
+        if 0 in self.shape:
+            return np.empty(self.shape, stored)
+        strides = [stride * ITEMSIZES[self.dtype] for stride in self.strides]
+        first = self.offset_bytes - self._window()[0]
+        return np.ndarray(self.shape, stored, window, first, strides)

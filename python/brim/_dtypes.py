@@ -1,0 +1,33 @@
+"""Element types, under Brim's names."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from ._errors import UnsupportedError
+
+DType = Literal["fp16", "bf16", "fp32", "fp64"]
+
+ITEMSIZES: dict[DType, int] = {"fp16": 2, "bf16": 2, "fp32": 4, "fp64": 8}
+
+# What NumPy (with ml_dtypes), PyTorch and CuPy call them.
+LONG_NAMES: dict[DType, str] = {
+    "fp16": "float16",
+    "bf16": "bfloat16",
+    "fp32": "float32",
+    "fp64": "float64",
+}
+_OF_NAME = {name: dtype for dtype, long in LONG_NAMES.items() for name in (dtype, long)}
+
+
+def as_dtype(dtype: Any) -> DType:
+    """Brim's name for a type given by either name, or as a NumPy or PyTorch type."""
+    name = str(np.dtype(dtype) if isinstance(dtype, type) else dtype).removeprefix("torch.")
+    if name not in _OF_NAME:
+        raise UnsupportedError(f"the element type ({name}) must be one of {', '.join(ITEMSIZES)}")
+    return _OF_NAME[name]
+
+
+def itemsize(dtype: Any) -> int:
+    """The bytes in one element."""
+    return ITEMSIZES[as_dtype(dtype)]

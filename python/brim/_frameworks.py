@@ -1,0 +1,129 @@
+"""The kinds of array that Brim takes: how to see one, make one, and find its stream."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import Any, Protocol
+
+import numpy as np
+
+from ._array import Array
+from ._device import Buffer, Device, Queue, open_device
+from ._dtypes import LONG_NAMES, DType, as_dtype
+from ._errors import InvalidArgumentError, UnsupportedError
+from ._view import Shape, View
+
+
+class Framework(Protocol):
+    """An array library. A call's first operand picks the one that supplies memory and a stream."""
+
+    def view(self, array: Any, name: str, written: bool) -> View:
+        """Where the array's elements lie."""
+
+    def empty(self, like: Any, shape: Shape, dtype: DType) -> Any:
+        """A new row-major array on the device of `like`."""
+
+    def workspace(self, like: Any, nbytes: int) -> Buffer:
+        """Scratch memory that may be dropped once work on `queue(like)` is submitted."""
+
+    def queue(self, like: Any) -> Queue:
+        """The queue that the library's own work on `like` would go to."""
+
+
+class _Brim:
+    def view(self, array: Array, name: str, written: bool) -> View:
+        return array.view
+
+    def empty(self, like: Array, shape: Shape, dtype: DType) -> Array:
+        return Array.empty(shape, dtype, like.device)
+
+    def workspace(self, like: Array, nbytes: int) -> Buffer:
+        return Buffer.allocate(nbytes, like.device)  # freeing it waits for the device
+
+    def queue(self, like: Array) -> Queue:
+        return like.device.default_queue
+
+
+class _NumPy:
+    def view(self, array: Any, name: str, written: bool) -> View:
+        dtype = as_dtype(array.dtype)
+        if written and not array.flags.writeable:
+            raise InvalidArgumentError(f"{name} must be writeable")
+        if not array.flags.aligned:
+            raise InvalidArgumentError(
+                f"the address and strides {array.strides} of {name} must be multiples of its"
+                f" element's size ({array.itemsize} bytes)"
+            )
+        strides = tuple(stride // array.itemsize for stride in array.strides)
+        return View(open_device("cpu"), array.ctypes.data, dtype, array.shape, strides)
+
+    def empty(self, like: Any, shape: Shape, dtype: DType) -> Any:
+        return np.empty(shape, LONG_NAMES[dtype])
+
+    def workspace(self, like: Any, nbytes: int) -> Buffer:
+        return Buffer.allocate(nbytes, "cpu")
+
+    def queue(self, like: Any) -> Queue:
+        return open_device("cpu").default_queue
+
+
+@functools.lru_cache(maxsize=256)
+def _queue_on_stream(device: Device, stream: int) -> Queue:
+    return Queue(device, stream)
+
+
+class _Torch:
+    """Finds torch among the loaded modules: whoever holds a tensor has imported it."""
+
+    def view(self, array: Any, name: str, written: bool) -> View:
+        torch = sys.modules["torch"]
+        if array.layout != torch.strided or array.is_neg():
+            raise UnsupportedError(f"{name} must be a dense tensor with no pending negation")
+        if array.requires_grad and torch.is_grad_enabled():
+            raise UnsupportedError(
+                f"{name} requires a gradient, which brim.matmul does not record:"
+                " detach it, or use torch.no_grad()"
+            )
+        dtype = as_dtype(array.dtype)
+        return View(
+            self._device(array), array.data_ptr(), dtype, tuple(array.shape), array.stride()
+        )
+
+    def empty(self, like: Any, shape: Shape, dtype: DType) -> Any:
+        return like.new_empty(shape, dtype=getattr(sys.modules["torch"], LONG_NAMES[dtype]))
+
+    def workspace(self, like: Any, nbytes: int) -> Buffer:
+        # The caching allocator reuses memory in stream order, and a captured graph keeps its own.
+        tensor = like.new_empty((nbytes,), dtype=sys.modules["torch"].uint8)
+        return Buffer(self._device(like), tensor.data_ptr(), nbytes, tensor)
+
+    def queue(self, like: Any) -> Queue:
+        if not like.is_cuda:
+            return self._device(like).default_queue
+        stream = sys.modules["torch"].cuda.current_stream(like.device)
+        return _queue_on_stream(self._device(like), stream.cuda_stream)
+
+    def _device(self, tensor: Any) -> Device:
+        return open_device(str(tensor.device))
+
+
+_BRIM, _NUMPY, _TORCH = _Brim(), _NumPy(), _Torch()
+
+
+def framework_of(array: object, name: str) -> Framework:
+    """The library that an operand belongs to."""
+    if isinstance(array, np.ndarray):
+        return _NUMPY
+    if isinstance(array, Array):
+        return _BRIM
+    if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
+        return _TORCH
+    raise UnsupportedError(
+        f"{name} (a {type(array).__name__}) must be a NumPy array, a torch tensor or a brim.Array"
+    )
+
+
+def view_of(array: object, name: str, written: bool = False) -> View:
+    """Where an operand's elements lie."""
+    return framework_of(array, name).view(array, name, written)

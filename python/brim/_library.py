@@ -1,0 +1,124 @@
+"""Loads libbrim on first use, and turns its statuses into exceptions. Calls release the GIL."""
+
+import ctypes
+import functools
+import os
+from ctypes import POINTER, c_char_p, c_int32, c_int64, c_void_p
+from pathlib import Path
+from typing import Any
+
+from . import _structs as structs
+from ._errors import ERROR_OF_STATUS, Error, InvalidArgumentError
+
+_STATUS = "brim_status"
+_HANDLE = c_void_p
+_NEW_HANDLE = POINTER(c_void_p)
+_PROBLEM = POINTER(structs.GemmProblem)
+_SOLUTION = POINTER(structs.GemmSolution)
+_SEARCH = (_HANDLE, _PROBLEM, POINTER(structs.GemmPreference))
+_ENUMS = ("type", "activation", "schedule", "launch_style", "fixup")
+
+# The result, then the arguments, of each function; names lack their "brim_".
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "version": (c_char_p,),
+    "last_error": (c_char_p,),
+    "backend_count": (c_int32,),
+    "backend_get_info": (_STATUS, c_int32, POINTER(structs.BackendInfo)),
+    "device_open": (_STATUS, c_char_p, _NEW_HANDLE),
+    "device_get_info": (_STATUS, _HANDLE, POINTER(structs.DeviceInfo)),
+    "queue_create": (_STATUS, _HANDLE, _NEW_HANDLE),
+    "queue_wrap": (_STATUS, _HANDLE, c_void_p, _NEW_HANDLE),
+    "queue_destroy": (None, _HANDLE),
+    "queue_finish": (_STATUS, _HANDLE),
+    "queue_native": (c_void_p, _HANDLE),
+    "queue_compute_units": (c_int32, _HANDLE),
+    "buffer_allocate": (_STATUS, _HANDLE, c_int64, POINTER(structs.Buffer)),
+    "buffer_free": (_STATUS, _HANDLE, structs.Buffer),
+    "buffer_write": (_STATUS, _HANDLE, structs.Buffer, c_void_p, c_int64),
+    "buffer_read": (_STATUS, _HANDLE, c_void_p, structs.Buffer, c_int64),
+    "partition_summarize": (_STATUS, POINTER(structs.Partition), POINTER(structs.PartitionSummary)),
+    "gemm_kernel_count": (c_int32, _HANDLE),
+    "gemm_kernel_get_info": (_STATUS, _HANDLE, c_int32, POINTER(structs.GemmKernelInfo)),
+    "gemm_find_solutions": (_STATUS, *_SEARCH, _SOLUTION, c_int32, POINTER(c_int32)),
+    "gemm_visit_rejections": (_STATUS, *_SEARCH, structs.RejectionVisitor, c_void_p),
+    "gemm_plan_create": (_STATUS, _HANDLE, _PROBLEM, _SOLUTION, _NEW_HANDLE),
+    "gemm_plan_destroy": (None, _HANDLE),
+    "gemm_plan_get_solution": (_STATUS, _HANDLE, _SOLUTION),
+    "gemm_plan_get_partition": (_STATUS, _HANDLE, POINTER(structs.Partition)),
+    "gemm_run": (_STATUS, _HANDLE, _HANDLE, POINTER(structs.GemmOperands)),
+    **{f"{enum}_name": (c_char_p, c_int32) for enum in _ENUMS},
+    **{f"{enum}_from_name": (_STATUS, c_char_p, POINTER(c_int32)) for enum in _ENUMS},
+}
+
+
+def library_path() -> Path:
+    """An installed package holds its library; in a checkout it is in the build folder."""
+    package = Path(__file__).resolve().parent
+    if (package / "libbrim.so").exists():
+        return package / "libbrim.so"
+    build = os.environ.get("BRIM_BUILD_DIR") or package.parents[1] / "build"
+    return Path(build).resolve() / "libbrim.so"
+
+
+@functools.cache
+def _load() -> ctypes.CDLL:
+    path = library_path()
+    if not path.exists():
+        raise Error(f"{path} does not exist: run `make`, or install Brim with `pip install .`")
+    return ctypes.CDLL(str(path))
+
+
+def _raise_on_failure(status: Any, _function: Any, _arguments: Any) -> None:
+    if status != 0:
+        raise ERROR_OF_STATUS.get(status, Error)(decode(library.last_error()))
+
+
+class _Library:
+    """`library.device_open(...)` calls brim_device_open, and raises if that fails."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _PROTOTYPES:
+            raise AttributeError(name)
+        result, *arguments = _PROTOTYPES[name]
+        function: Any = _load()[f"brim_{name}"]
+        function.argtypes = arguments
+        function.restype = c_int32 if result is _STATUS else result
+        if result is _STATUS:
+            function.errcheck = _raise_on_failure
+        setattr(self, name, function)
+        return function
+
+
+library = _Library()
+
+
+def encode(text: str | None) -> bytes | None:
+    """A C string, or NULL."""
+    if text is None:
+        return None
+    if not isinstance(text, str) or "\0" in text:
+        raise InvalidArgumentError(f"a name ({text!r}) must be a string with no NUL in it")
+    return text.encode(errors="replace")
+
+
+def decode(text: bytes | None) -> str:
+    """The text of a C string; NULL is empty."""
+    return (text or b"").decode(errors="replace")
+
+
+def enum_value(enum: str, name: str | None) -> int:
+    """The value in brim_<enum> that has this name; None is zero."""
+    value = c_int32()
+    if name is not None:
+        getattr(library, f"{enum}_from_name")(encode(name), value)
+    return value.value
+
+
+def enum_name(enum: str, value: int) -> str:
+    """The name of a value in brim_<enum>."""
+    return decode(getattr(library, f"{enum}_name")(value))
+
+
+def version() -> str:
+    """The version of the loaded library."""
+    return decode(library.version())

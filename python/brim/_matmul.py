@@ -1,0 +1,80 @@
+"""The one call that plans, caches and runs."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from typing import Any, TypeVar
+
+from ._dtypes import ITEMSIZES, as_dtype
+from ._errors import InvalidArgumentError
+from ._frameworks import framework_of, view_of
+from ._operands import Axis, fold_batch_into_rows, gather, resolve_beta, result_shape
+from ._plan import Plan, submit, take_workspace
+from ._problem import Activation, problem_of
+from ._search import Preference
+
+ArrayT = TypeVar("ArrayT")
+
+_cached_plan = functools.lru_cache(maxsize=1024)(Plan)
+
+
+def matmul(
+    a: ArrayT,
+    b: ArrayT,
+    out: ArrayT | None = None,
+    *,
+    alpha: float = 1.0,
+    beta: float | None = None,
+    c: ArrayT | None = None,
+    bias: ArrayT | None = None,
+    bias_axis: Axis | None = None,
+    activation: Activation | None = None,
+    out_dtype: Any = None,
+    invariant_axis: Axis | None = None,
+    preference: Preference | None = None,
+) -> ArrayT:
+    """Computes activation(alpha * a @ b + beta * c + bias), where the operands are.
+
+    Operands are NumPy arrays, torch tensors or `brim.Array`s of any strides, and are not copied.
+    Batch axes and vectors follow `numpy.matmul`. CUDA tensors use torch's current stream and its
+    allocator, so the call can be captured in a graph.
+
+    Args:
+        a: The left operand, (..., m, k).
+        b: The right operand, (..., k, n), of the same type.
+        out: Takes the result, and is returned. It must overlap no operand, but may be `c`.
+        alpha: With 0, `a` and `b` are not read.
+        beta: 1 by default if there is a `c`. With 0, `c` is not read.
+        c: Of the result's type, and broadcast to its shape.
+        bias: Of the type of `a`, the result or the accumulator, and broadcast to the result.
+        bias_axis: "m" or "n" takes the bias's last axis to run along the rows or the columns.
+        activation: "relu", "gelu", "gelu-tanh" or "silu".
+        out_dtype: The result's type; by default that of `out`, or else of `a`.
+        invariant_axis: The axis that counts tokens, "m" or "n". A token's results then have the
+            same bits whatever the token count, its position, the alignment or the preference.
+        preference: Limits or forces the planner's choices.
+    """
+    framework, left, right = framework_of(a, "a"), view_of(a, "a"), view_of(b, "b")
+    beta = resolve_beta(beta, c)
+    dtype = left.dtype if out_dtype is None else as_dtype(out_dtype)
+    result: ArrayT = framework.empty(a, result_shape(left, right), dtype) if out is None else out
+    operands = gather(left, right, result, c, bias, bias_axis)
+    if out_dtype is not None and operands["d"].dtype != dtype:
+        raise InvalidArgumentError(
+            f"out_dtype ({dtype}) must be the type of out ({operands['d'].dtype})"
+        )
+    if invariant_axis != "n":  # there the order of summation depends on m
+        operands = fold_batch_into_rows(operands)
+
+    queue = framework.queue(a)
+    plan = _cached_plan(problem_of(operands, activation, invariant_axis), preference, queue)
+    workspace = take_workspace(plan, a)
+    for index in itertools.product(*map(range, operands["d"].shape[:-3])):
+        addresses = {
+            name: view.address + sum(map(operator.mul, index, view.strides)) * ITEMSIZES[view.dtype]
+            for name, view in operands.items()
+        }
+        submit(plan, queue, addresses, alpha, beta, workspace)
+    return result

@@ -1,0 +1,145 @@
+"""A problem bound to a solution, to run many times."""
+
+from __future__ import annotations
+
+from ctypes import c_void_p
+from dataclasses import dataclass, fields
+from typing import Any
+
+from . import _structs as structs
+from ._device import Buffer, Device, Queue, check_queue, open_device, release_with
+from ._dtypes import as_dtype
+from ._errors import InvalidArgumentError
+from ._frameworks import framework_of, view_of
+from ._library import library
+from ._operands import Axis, Operands, gather, resolve_beta
+from ._problem import Problem, check_one_batch_axis, problem_struct
+from ._search import Preference, Solution, find_solutions, solution_of, solution_struct
+
+
+@dataclass(frozen=True)
+class Partition:
+    """How a plan divides its work: brim_partition and its summary. A tile is a worker's."""
+
+    tiles: int
+    iterations: int
+    workers: int
+    whole_tiles: int
+    shared_tiles: int
+    shares: int
+    share_iterations: int
+    longer_shares: int
+    groups: int
+    max_contributors: int
+    utilization: float
+
+
+class Plan:
+    """An immutable plan, which any threads and queues may run at once.
+
+    `choice` is a solution, or a preference whose best solution is taken.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        choice: Solution | Preference | None = None,
+        device: Queue | Device | str | None = None,
+    ) -> None:
+        if not isinstance(choice, Solution):
+            choice = find_solutions(problem, choice, device, limit=1)[0]
+        self.problem = problem
+        self.device = device.device if isinstance(device, Queue) else open_device(device)
+        self.handle = c_void_p()
+        solution = solution_struct(choice)
+        library.gemm_plan_create(self.device.handle, problem_struct(problem), solution, self.handle)
+        release_with(self, library.gemm_plan_destroy, self.handle)
+        library.gemm_plan_get_solution(self.handle, solution)
+        self.solution = solution_of(solution)
+
+    @property
+    def partition(self) -> Partition:
+        """Which tiles are whole and which are shared."""
+        partition, summary = structs.Partition(), structs.PartitionSummary()
+        library.gemm_plan_get_partition(self.handle, partition)
+        library.partition_summarize(partition, summary)
+        names = [field.name for field in fields(Partition)]
+        return Partition(
+            *(getattr(summary if hasattr(summary, x) else partition, x) for x in names)
+        )
+
+    def run(
+        self,
+        a: Any,
+        b: Any,
+        out: Any,
+        *,
+        alpha: float = 1.0,
+        beta: float | None = None,
+        c: Any = None,
+        bias: Any = None,
+        bias_axis: Axis | None = None,
+        workspace: Buffer | None = None,
+        queue: Queue | None = None,
+    ) -> None:
+        """Submits one run, on arrays that lie as the problem says.
+
+        The queue and the workspace come from the library that `a` belongs to, unless given. Its
+        memory is safe only on its own stream, so with a queue the workspace must be given too.
+        """
+        operands = gather(view_of(a, "a"), view_of(b, "b"), out, c, bias, bias_axis)
+        self._check(operands, workspace)
+        framework = framework_of(a, "a")
+        if workspace is None and queue is None:
+            workspace = take_workspace(self, a)
+        queue = check_queue(queue or framework.queue(a), self.device)
+        addresses = {name: view.address for name, view in operands.items()}
+        submit(self, queue, addresses, alpha, resolve_beta(beta, c), workspace)
+
+    def _check(self, operands: Operands, workspace: Buffer | None) -> None:
+        """The C library sees only addresses, and would run off the end of a smaller array."""
+        check_one_batch_axis(operands)
+        for name, data in (("arrays", operands["d"]), ("workspace", workspace)):
+            if data is not None and data.device is not self.device:
+                raise InvalidArgumentError(
+                    f"the {name} (on {data.device.name}) must be on the plan's device"
+                    f" ({self.device.name})"
+                )
+        problem = self.problem
+        if ("bias" in operands) != (problem.bias is not None):
+            raise InvalidArgumentError("a bias must be given if and only if the problem has one")
+        sizes = {"a": (problem.m, problem.k), "b": (problem.k, problem.n)}
+        for name, view in operands.items():
+            layout = getattr(problem, name) or problem.d
+            shape = (problem.batch_count, *sizes.get(name, (problem.m, problem.n)))
+            strides = (layout.batch_stride, layout.row_stride, layout.column_stride)
+            axes = zip(shape, strides, view.strides, strict=True)
+            lies_so = 0 in shape or all(size == 1 or want == got for size, want, got in axes)
+            if view.dtype != as_dtype(layout.dtype) or view.shape != shape or not lies_so:
+                raise InvalidArgumentError(
+                    f"{name} ({view.dtype} {view.shape}, strides {view.strides}) must be as the"
+                    f" plan's problem says ({layout.dtype} {shape}, strides {strides})"
+                )
+
+
+def take_workspace(plan: Plan, like: Any) -> Buffer | None:
+    """What the plan needs, from the allocator of the library that `like` belongs to."""
+    nbytes = plan.solution.workspace_bytes
+    return framework_of(like, "a").workspace(like, nbytes) if nbytes else None
+
+
+def submit(
+    plan: Plan,
+    queue: Queue,
+    addresses: dict[str, int],
+    alpha: float,
+    beta: float,
+    workspace: Buffer | None,
+) -> None:
+    """Runs a plan on operands that are known to fit it."""
+    places = {name: structs.Buffer(address) for name, address in addresses.items()}
+    operands = structs.GemmOperands(alpha=float(alpha), beta=float(beta), **places)
+    if workspace is not None:
+        operands.workspace.handle = workspace.address
+        operands.workspace_bytes = workspace.nbytes
+    library.gemm_run(plan.handle, queue.handle, operands)

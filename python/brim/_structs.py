@@ -1,0 +1,116 @@
+"""The structs of include/brim, field for field."""
+
+import ctypes
+from ctypes import c_char_p, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from typing import Any
+
+from ._errors import InvalidArgumentError
+
+
+def _fields(ctype: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, ctype) for name in names.split()]
+
+
+class Struct(ctypes.Structure):
+    """Refuses an integer that does not fit its field, which ctypes would wrap around."""
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)
+        for name, value in values.items():
+            if hasattr(value, "__index__") and (getattr(self, name) or 0) != value:
+                bits = 8 * getattr(type(self), name).size
+                raise InvalidArgumentError(f"{name} ({value}) must fit in {bits} bits")
+
+
+class Sized(Struct):
+    """A struct that starts with its own size."""
+
+    _fields_ = _fields(c_size_t, "struct_size")
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)
+        self.struct_size = ctypes.sizeof(self)
+
+
+class BackendInfo(Sized):
+    _fields_ = _fields(c_char_p, "name absent_reason") + _fields(c_int32, "backend device_count")
+
+
+class DeviceInfo(Sized):
+    _fields_ = (
+        _fields(c_char_p, "name model architecture")
+        + _fields(c_int32, "backend compute_units max_group_size offline")
+        + _fields(c_int64, "memory_bytes l2_cache_bytes local_memory_bytes")
+    )
+
+
+class Buffer(ctypes.Structure):
+    _fields_ = _fields(c_void_p, "handle") + _fields(c_int64, "offset_bytes")
+
+
+class MatrixLayout(Struct):
+    _fields_ = _fields(c_int32, "type alignment_bytes") + _fields(
+        c_int64, "row_stride column_stride batch_stride"
+    )
+
+
+class GemmProblem(Sized):
+    _fields_ = (
+        _fields(c_int64, "m n k batch_count")
+        + _fields(MatrixLayout, "a b c d bias")
+        + _fields(c_int32, "activation invariant_axis")
+    )
+
+
+class GemmOperands(Sized):
+    _fields_ = (
+        _fields(c_double, "alpha beta")
+        + _fields(Buffer, "a b c d bias workspace")
+        + _fields(c_int64, "workspace_bytes")
+    )
+
+
+class GemmPreference(Sized):
+    _fields_ = (
+        _fields(c_int64, "workspace_limit_bytes")
+        + _fields(c_void_p, "queue")
+        + _fields(c_char_p, "kernel")
+        + _fields(c_int32, "compute_units data_parallel schedule launch fixup splits")
+        + _fields(c_int32, "tile_m tile_n tile_k workers grid_multiplier")
+        + _fields(c_int32, "cluster_m cluster_n reserved")
+    )
+
+
+class GemmSolution(Sized):
+    _fields_ = (
+        _fields(c_char_p, "kernel")
+        + _fields(c_int32, "schedule launch fixup tile_m tile_n tile_k cluster_m cluster_n")
+        + _fields(c_int32, "swapped stages pack_a pack_b workers splits")
+        + _fields(c_int64, "split_tiles workspace_bytes")
+        + _fields(c_double, "predicted_seconds")
+    )
+
+
+class GemmKernelInfo(Sized):
+    _fields_ = (
+        _fields(c_char_p, "name")
+        + _fields(c_uint64, "input_types")
+        + _fields(c_int32, "tile_m tile_n tile_k reserved")
+    )
+
+
+class Partition(Sized):
+    _fields_ = _fields(c_int64, "tiles iterations workers splits split_tiles") + _fields(
+        c_int32, "schedule launch"
+    )
+
+
+class PartitionSummary(Sized):
+    _fields_ = (
+        _fields(c_int64, "whole_tiles shared_tiles shares share_iterations longer_shares")
+        + _fields(c_int64, "groups max_contributors")
+        + _fields(c_double, "utilization")
+    )
+
+
+RejectionVisitor = ctypes.CFUNCTYPE(None, ctypes.POINTER(GemmSolution), c_char_p, c_void_p)

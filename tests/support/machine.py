@@ -1,0 +1,98 @@
+"""What was built, and which devices there are to test."""
+
+import functools
+import importlib
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import brim
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD_DIR = Path(os.environ.get("BRIM_BUILD_DIR") or ROOT / "build").resolve()
+COMMAND = BUILD_DIR / "brim"
+GPU_MODEL = BUILD_DIR / "tests" / "gpu_model" / "libbrim_gpu_model.so"
+
+BACKENDS = ("cpu", "cuda")
+
+# A skip whose reason holds these words is the only kind that --no-skips allows.
+NEEDS_REAL_GPU = "needs a real GPU"
+
+
+def environment(device=None, **settings):
+    """For a child process: no BRIM_* setting but these, and the driver that `device` needs."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("BRIM_")}
+    paths = [ROOT / "python", ROOT / "tests", *filter(None, [os.environ.get("PYTHONPATH")])]
+    variables["PYTHONPATH"] = os.pathsep.join(map(str, paths))
+    variables["BRIM_BUILD_DIR"] = str(BUILD_DIR)
+    if device is not None and is_model(device):
+        variables["BRIM_CUDA_DRIVER"] = os.environ["BRIM_CUDA_DRIVER"]
+    return variables | {name: str(value) for name, value in settings.items()}
+
+
+def run_python(source, device=None, timeout_seconds=300, **settings):
+    """Runs Python source in a new process, as settings are read only once, and gives its output."""
+    result = subprocess.run(
+        [sys.executable, "-c", source],
+        env=environment(device, **settings),
+        capture_output=True,
+        text=True,
+        timeout=timeout_seconds,
+    )
+    assert result.returncode == 0, f"exit status {result.returncode}\n{result.stderr}"
+    return result.stdout
+
+
+def choose_cuda_driver():
+    """Puts the GPU model in the driver's place, unless there is a GPU or a driver was named."""
+    if "BRIM_CUDA_DRIVER" in os.environ or not GPU_MODEL.exists():
+        return
+    probe = "import brim; print(any(x.name == 'cuda' and x.device_count for x in brim.backends()))"
+    if run_python(probe).strip() == "False":
+        os.environ["BRIM_CUDA_DRIVER"] = str(GPU_MODEL)
+
+
+def is_model(device):
+    """Whether this is the GPU model, which is slow and which PyTorch cannot use."""
+    driver = Path(os.environ.get("BRIM_CUDA_DRIVER", ""))
+    return device.name.startswith("cuda") and driver.name == GPU_MODEL.name
+
+
+def is_real_gpu(device):
+    return device.name.startswith("cuda") and not is_model(device)
+
+
+def absent_reason(backend):
+    """Why a back end cannot be tested and how to change that, or None if it can."""
+    reason = next(x.absent_reason for x in brim.backends() if x.name == backend)
+    if reason is None and not brim.catalogue(backend):
+        reason = "the library has no kernel for the device"
+    if reason is None:
+        return None
+    return f"needs an H100, or the GPU model, which `make` builds if it finds nvcc ({reason})"
+
+
+def require_device(backend):
+    """The back end's first device; skips the test if there is none."""
+    if reason := absent_reason(backend):
+        pytest.skip(reason)
+    return brim.device(backend)
+
+
+def input_types(device):
+    """The types that A and B may have, the narrowest first."""
+    found = {dtype for kernel in brim.catalogue(device) for dtype in kernel.dtypes}
+    return [dtype for dtype in ("bf16", "fp16", "fp32", "fp64") if dtype in found]
+
+
+@functools.cache
+def torch_with_cuda():
+    """The torch module if it is installed and has a GPU, else None."""
+    if importlib.util.find_spec("torch") is None:
+        return None
+    torch = importlib.import_module("torch")
+    return torch if torch.cuda.is_available() else None

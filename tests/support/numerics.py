@@ -1,0 +1,87 @@
+"""References in fp64, and the one error bound. Arrays may be NumPy's or torch's."""
+
+import math
+import sys
+
+import numpy as np
+
+# The distance from 1 to the next number, and the smallest number above 0.
+EPSILON = {"bf16": 2.0**-7, "fp16": 2.0**-10, "fp32": 2.0**-23, "fp64": 2.0**-52}
+SMALLEST = {"bf16": 2.0**-133, "fp16": 2.0**-24, "fp32": 2.0**-149, "fp64": 2.0**-1074}
+
+ACTIVATIONS = (None, "relu", "gelu", "gelu-tanh", "silu")
+
+# No activation is steeper than this: GELU reaches 1.129 and SiLU 1.100.
+STEEPEST_SLOPE = 1.13
+
+
+def accumulator_type(dtype):
+    return "fp64" if dtype == "fp64" else "fp32"
+
+
+def library_of(array):
+    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
+
+
+def round_to(values, dtype):
+    """The nearest values of a type, ties to even, as fp64. Narrow types go by way of fp32."""
+    if dtype == "fp64":
+        return values
+    xp = library_of(values)
+    if xp is not np:
+        types = {"bf16": xp.bfloat16, "fp16": xp.float16, "fp32": xp.float32}
+        return values.float().to(types[dtype]).double()
+    single = values.astype(np.float32)
+    if dtype == "bf16":
+        fraction, exponent = np.frexp(single)
+        return np.ldexp(np.rint(fraction * 256), exponent - 8).astype(np.float64)
+    return (single.astype(np.float16) if dtype == "fp16" else single).astype(np.float64)
+
+
+def activate(x, activation):
+    xp = library_of(x)
+    if activation == "relu":
+        return x.clip(0, None)
+    if activation == "gelu":
+        erf = np.vectorize(math.erf, otypes=[np.float64]) if xp is np else xp.erf
+        return x * (1 + erf(x / math.sqrt(2))) / 2
+    if activation == "gelu-tanh":
+        return x * (1 + xp.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
+    if activation == "silu":
+        return x * (1 + xp.tanh(x / 2)) / 2
+    assert activation is None, activation
+    return x
+
+
+def reference(a, b, *, alpha=1.0, beta=0.0, c=None, bias=None, activation=None):
+    """The product of fp64 arrays; the bias is already shaped to broadcast."""
+    x = alpha * (a @ b)
+    if beta != 0:
+        x = x + beta * c
+    if bias is not None:
+        x = x + bias
+    return activate(x, activation)
+
+
+def error_bound(
+    a, b, expected, dtype, out_dtype, *, alpha=1.0, beta=0.0, c=None, bias=None, activation=None
+):
+    """How far each element may be from `expected`, the reference, under any schedule.
+
+    However a sum of k products is ordered and split, each term meets at most k roundings, and four
+    more in the epilogue. A rounding costs at most the accumulator's epsilon, not half of it: tensor
+    cores truncate, and in fp64 the other half is the reference's own. An activation stretches that
+    error by its slope, and adds at most 8 epsilons of its argument. The result is rounded once.
+    """
+    c, bias = (None if x is None else abs(x) for x in (c, bias))
+    magnitude = reference(abs(a), abs(b), alpha=abs(alpha), beta=abs(beta), c=c, bias=bias)
+    epsilon = EPSILON[accumulator_type(dtype)]
+    roundings = a.shape[-1] + 4
+    error = roundings * epsilon / (1 - roundings * epsilon) * magnitude
+    if activation not in (None, "relu"):
+        error = STEEPEST_SLOPE * error + 8 * epsilon * magnitude
+    return error + EPSILON[out_dtype] / 2 * (abs(expected) + error) + SMALLEST[out_dtype]
+
+
+def rms(x):
+    return math.sqrt(float((x * x).mean()))

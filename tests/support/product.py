@@ -1,0 +1,215 @@
+"""A product with guarded operands, its fp64 reference, and the checks on a run of it.
+
+product = Product(device, Case(200, 72, 520, "bf16", beta=2, bias="n"))
+product.verify(brim.Preference(schedule="stream-k", workers=3))
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+import brim
+
+from . import machine, numerics
+from .memory import ROW_MAJOR, Guarded, HostLab, Operand, Placement, TorchLab
+
+# From this many elements in its operands, a product on a real GPU is checked there.
+TORCH_ELEMENTS = 1 << 14
+
+
+@dataclass(frozen=True)
+class Case:
+    """A product to test. Whole alphas and betas keep "integers" exact, as does ReLU."""
+
+    m: int
+    n: int
+    k: int
+    dtype: str
+    out_dtype: str | None = None  # by default, dtype
+    batch: int | None = None
+    shared: tuple[str, ...] = ()  # the inputs, by name, that have no batch axis
+    data: str = "integers"  # or "normal"
+    seed: int = 0
+    alpha: float = 1.0
+    beta: float = 0.0
+    bias: str | None = None  # its axis, "m" or "n"
+    bias_dtype: str | None = None  # by default, out_dtype
+    activation: str | None = None
+    invariant_axis: str | None = None
+    place_a: Placement = ROW_MAJOR
+    place_b: Placement = ROW_MAJOR
+    place_c: Placement | None = None  # by default C is D itself, if beta needs one
+    place_d: Placement = ROW_MAJOR
+    place_bias: Placement = ROW_MAJOR
+
+    def operands(self):
+        """The shape, type and placement of each operand, by name."""
+        out_dtype = self.out_dtype or self.dtype
+        found = {
+            "a": ((self.m, self.k), self.dtype, self.place_a),
+            "b": ((self.k, self.n), self.dtype, self.place_b),
+            "d": ((self.m, self.n), out_dtype, self.place_d),
+        }
+        if self.place_c or self.beta != 0:
+            found["c"] = ((self.m, self.n), out_dtype, self.place_c)
+        if self.bias:
+            length = getattr(self, self.bias)
+            found["bias"] = ((length,), self.bias_dtype or out_dtype, self.place_bias)
+        batch = () if self.batch is None else (self.batch,)
+        return {
+            name: (shape if name in self.shared else batch + shape, dtype, placement)
+            for name, (shape, dtype, placement) in found.items()
+        }
+
+
+def lab_for(device, case):
+    """Torch for a large product on a real GPU, if it is there and can place the operands."""
+    operands = case.operands().values()
+    large = sum(math.prod(shape) for shape, _, _ in operands) >= TORCH_ELEMENTS
+    flipped = any(placement and placement.flipped for _, _, placement in operands)
+    if machine.is_real_gpu(device) and large and not flipped and machine.torch_with_cuda():
+        return TorchLab(device, machine.torch_with_cuda())
+    return HostLab(device)
+
+
+class Product:
+    """A case on a device. `values` replace the random inputs, by name, and may be scalars.
+
+    `operands` holds each Operand by name, and `values` each input as fp64.
+    """
+
+    def __init__(self, device, case, lab=None, **values):
+        self.device, self.case = device, case
+        self.lab = lab or lab_for(device, case)
+        self.out_dtype = case.out_dtype or case.dtype
+        self.operands, self.values = {}, {}
+        for index, (name, (shape, dtype, placement)) in enumerate(case.operands().items()):
+            if placement is not None:
+                self.operands[name] = Operand(self.lab, shape, dtype, placement)
+            if name == "d":
+                continue
+            if name in values:
+                made = self.lab.adopt(np.broadcast_to(values[name], shape).copy())
+            else:
+                made = self.lab.random(case.data, shape, case.seed * 8 + index)
+            self.values[name] = numerics.round_to(made, dtype)
+            if placement is not None:
+                self.operands[name].write(self.values[name])
+        self.d = self.operands["d"]
+        self.in_place = "c" in self.values and "c" not in self.operands
+
+        arrays = {name: operand.array for name, operand in self.operands.items()}
+        self.arrays = {
+            "a": arrays["a"],
+            "b": arrays["b"],
+            "out": arrays["d"],
+            "c": arrays["d"] if self.in_place else arrays.get("c"),
+            "bias": arrays.get("bias"),
+            "bias_axis": case.bias,
+        }
+        self.traits = {"activation": case.activation, "invariant_axis": case.invariant_axis}
+        self.problem = brim.describe(**self.arrays, **self.traits)
+
+    def solutions(self, preference=None, limit=16):
+        return brim.find_solutions(self.problem, preference, self.device, limit=limit)
+
+    def plan(self, choice=None):
+        """A plan from a preference or a solution; a plan is returned as it is."""
+        if isinstance(choice, brim.Plan):
+            return choice
+        return brim.Plan(self.problem, choice, self.device)
+
+    def reset(self):
+        """Poisons D, or fills it with C if they are one."""
+        self.d.poison()
+        if self.in_place:
+            self.d.write(self.values["c"])
+
+    def submit(self, plan, workspace=None, queue=None):
+        """Only runs the plan, on a `brim.Buffer` of workspace."""
+        scalars = {"alpha": self.case.alpha, "beta": self.case.beta}
+        plan.run(**self.arrays, **scalars, workspace=workspace, queue=queue)
+
+    def result(self):
+        """D as fp64, once its guards are checked."""
+        self.d.assert_guards_intact()
+        return self.d.read()
+
+    def run(self, choice=None):
+        """Runs on a poisoned D and a poisoned workspace of the exact size, and gives the result."""
+        plan = self.plan(choice)
+        workspace = Guarded(self.lab, plan.solution.workspace_bytes)
+        self.reset()
+        self.submit(plan, workspace.buffer)
+        workspace.assert_guards_intact()
+        return self.result()
+
+    def matmul(self, preference=None):
+        """The same through `brim.matmul`, which brings its own workspace."""
+        self.reset()
+        scalars = {"alpha": self.case.alpha, "beta": self.case.beta}
+        brim.matmul(**self.arrays, **self.traits, **scalars, preference=preference)
+        return self.result()
+
+    def verify(self, choice=None):
+        """Runs, checks, and gives the result."""
+        plan = self.plan(choice)
+        return self.check(self.run(plan), plan.solution)
+
+    def check(self, result, note=""):
+        """Compares every element: exactly on integers, else within the bound. NaN never passes."""
+        if self.is_exact:
+            wrong = result != self.rounded
+        else:
+            wrong = ~(abs(result - self.expected) <= self.bound)
+        if wrong.any():
+            where = numerics.library_of(wrong).argwhere(wrong)
+            first, last = (tuple(where[end].tolist()) for end in (0, -1))
+            raise AssertionError(
+                f"{len(where)} of {math.prod(wrong.shape)} elements are wrong, from {first} to"
+                f" {last}; the first is {float(result[first])}, not {float(self.expected[first])}"
+                f"\n{self.case}\n{note}"
+            )
+        return result
+
+    def assert_inputs_intact(self):
+        for name, operand in self.operands.items():
+            if name != "d":
+                operand.assert_guards_intact()
+                now, before = operand.read(), self.values[name]
+                same = bool(((now == before) | ((now != now) & (before != before))).all())
+                assert same, f"{name} was written"
+
+    @property
+    def is_exact(self):
+        return self.case.data == "integers" and self.case.activation in (None, "relu")
+
+    @functools.cached_property
+    def expected(self):
+        """The fp64 reference."""
+        return numerics.reference(*self._factors, **self._epilogue)
+
+    @functools.cached_property
+    def rounded(self):
+        return numerics.round_to(self.expected, self.out_dtype)
+
+    @functools.cached_property
+    def bound(self):
+        types = (self.case.dtype, self.out_dtype)
+        return numerics.error_bound(*self._factors, self.expected, *types, **self._epilogue)
+
+    @property
+    def _factors(self):
+        """A and B; with alpha = 0 they are not read, so K is left empty."""
+        depth = self.case.k if self.case.alpha != 0 else 0
+        return self.values["a"][..., :depth], self.values["b"][..., :depth, :]
+
+    @property
+    def _epilogue(self):
+        case, bias = self.case, self.values.get("bias")
+        if bias is not None:
+            bias = bias[..., :, None] if case.bias == "m" else bias[..., None, :]
+        scalars = {"alpha": case.alpha, "beta": case.beta}
+        return {**scalars, "c": self.values.get("c"), "bias": bias, "activation": case.activation}
