@@ -1,0 +1,54 @@
+/* Moving vectors to and from memory with any stride. Include an instruction set's header first. */
+#ifndef BRIM_GEMM_CPU_KERNELS_ACCESS_H
+#define BRIM_GEMM_CPU_KERNELS_ACCESS_H
+
+#include "gemm/cpu/kernel.h"
+
+#include <string.h>
+
+enum {
+    TILE_COLUMNS = TILE_VECTORS * LANES,
+    VECTOR_BYTES = sizeof(vector),
+};
+
+/* How many of the elements that are left go into the next vector. */
+KERNEL_INLINE int lanes_for(int64_t left) {
+    return left < LANES ? (int)left : LANES;
+}
+
+KERNEL_INLINE vector load_vector(const char *from) {
+    vector x;
+    memcpy(&x, from, sizeof x);
+    return x;
+}
+
+KERNEL_INLINE void store_vector(char *to, vector x) {
+    memcpy(to, &x, sizeof x);
+}
+
+/* Lanes past `count` are zero. */
+KERNEL_INLINE vector load_lanes(const char *from, int64_t stride_bytes, int count) {
+    if (stride_bytes == REAL_BYTES)
+        return count == LANES ? load_vector(from) : load_first((const real *)from, count);
+    if (stride_bytes == 0 && count == LANES)
+        return broadcast(*(const real *)from);
+    real lanes[LANES] = {0};
+    for (int lane = 0; lane < count; lane++)
+        lanes[lane] = *(const real *)(from + lane * stride_bytes);
+    return load_vector((const char *)lanes);
+}
+
+KERNEL_INLINE void store_lanes(char *to, int64_t stride_bytes, vector x, int count) {
+    if (stride_bytes != REAL_BYTES) {
+        real lanes[LANES];
+        store_vector((char *)lanes, x);
+        for (int lane = 0; lane < count; lane++)
+            *(real *)(to + lane * stride_bytes) = lanes[lane];
+    } else if (count == LANES) {
+        store_vector(to, x);
+    } else {
+        store_first((real *)to, x, count);
+    }
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* AVX-512 vectors; portable.h has the contracts. 24 of the 32 registers hold sums. */
+#ifndef BRIM_GEMM_CPU_KERNELS_AVX512_H
+#define BRIM_GEMM_CPU_KERNELS_AVX512_H
+
+#include "gemm/cpu/kernels/real.h"
+
+#include <immintrin.h>
+
+#define TARGET __attribute__((target("avx512f,avx2,fma")))
+#define ISA CPU_ISA_AVX512
+#define STEP_SECONDS 0.26e-9
+
+#define TILE_ROWS 8
+#define TILE_VECTORS 3
+#define EACH_WIDTH(apply, rows) apply(rows, 1) apply(rows, 2) apply(rows, 3)
+#define EACH_SIZE(apply)                                                                           \
+    EACH_WIDTH(apply, 1)                                                                           \
+    EACH_WIDTH(apply, 2)                                                                           \
+    EACH_WIDTH(apply, 3) EACH_WIDTH(apply, 4) EACH_WIDTH(apply, 5) EACH_WIDTH(apply, 6)            \
+        EACH_WIDTH(apply, 7) EACH_WIDTH(apply, 8)
+
+#define INTRINSIC(name) BY_TYPE(_mm512_##name##_ps, _mm512_##name##_pd)
+
+typedef BY_TYPE(__m512, __m512d) vector;
+typedef BY_TYPE(__mmask16, __mmask8) lane_mask;
+
+enum {
+    LANES = sizeof(vector) / REAL_BYTES
+};
+
+KERNEL_INLINE vector broadcast(real x) {
+    return INTRINSIC(set1)(x);
+}
+
+KERNEL_INLINE vector multiply_add(vector a, vector b, vector c) {
+    return INTRINSIC(fmadd)(a, b, c);
+}
+
+KERNEL_INLINE vector rectify(vector x) {
+    return INTRINSIC(max)(broadcast(0), x);
+}
+
+KERNEL_INLINE vector load_first(const real *from, int count) {
+    return INTRINSIC(maskz_loadu)((lane_mask)((1U << count) - 1), from);
+}
+
+KERNEL_INLINE void store_first(real *to, vector x, int count) {
+    INTRINSIC(mask_storeu)(to, (lane_mask)((1U << count) - 1), x);
+}
+
+KERNEL_INLINE void interleave(vector a, vector b, vector *pair) {
+#if REAL_BITS == 32
+    const __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const __m512i high = _mm512_add_epi32(low, _mm512_set1_epi32(LANES / 2));
+#else
+    const __m512i low = _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11);
+    const __m512i high = _mm512_add_epi64(low, _mm512_set1_epi64(LANES / 2));
+#endif
+    pair[0] = INTRINSIC(permutex2var)(a, low, b);
+    pair[1] = INTRINSIC(permutex2var)(a, high, b);
+}
+
+#endif

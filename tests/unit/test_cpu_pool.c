@@ -1,0 +1,182 @@
+/* The CPU pool as a neighbour: many callers, calls from tasks, forks, and idle threads. */
+#include "harness.h"
+#include "runtime/cpu/pool.h"
+
+#include <dirent.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The pool starts threads in forked children on purpose, which ThreadSanitizer must be told. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((visibility("default"))) const char *__tsan_default_options(void) {
+    return "die_after_fork=0:allocator_may_return_null=1";
+}
+
+enum {
+    THREADS = 4,
+    TASKS = 24,
+    SCRATCH_BYTES = 256,
+};
+
+typedef struct tally {
+    int depth; /* how many levels of jobs each task runs in turn */
+    int runs[TASKS];
+    pthread_t threads[TASKS];
+} tally;
+
+static void count_runs(int depth, int32_t threads);
+
+static void count_run(void *context, int64_t index, void *scratch) {
+    tally *t = context;
+    const unsigned char mark = (unsigned char)(index + (int64_t)TASKS * t->depth);
+    CHECK_EQUAL((uintptr_t)scratch % CPU_LINE_BYTES, 0);
+    memset(scratch, mark, SCRATCH_BYTES);
+    if (t->depth > 0)
+        count_runs(t->depth - 1, THREADS);
+    for (int byte = 0; byte < SCRATCH_BYTES; byte++)
+        CHECK_EQUAL(((unsigned char *)scratch)[byte], mark);
+    t->runs[index]++;
+    t->threads[index] = pthread_self();
+}
+
+/* Checks that every task runs once, in scratch memory of its own, on no more threads than allowed.
+ */
+static void count_runs(int depth, int32_t threads) {
+    tally t = {.depth = depth};
+    CHECK_OK(brim_cpu_pool_run(&(cpu_job){count_run, &t, TASKS, threads, SCRATCH_BYTES}));
+    int32_t distinct = 0;
+    for (int index = 0; index < TASKS; index++) {
+        CHECK_EQUAL(t.runs[index], 1);
+        int first = 0;
+        while (!pthread_equal(t.threads[first], t.threads[index]))
+            first++;
+        distinct += first == index;
+    }
+    CHECK(distinct <= threads);
+}
+
+typedef struct meeting {
+    pthread_barrier_t barrier;
+    int rounding;
+} meeting;
+
+static void meet(void *context, int64_t index, void *scratch) {
+    (void)index;
+    (void)scratch;
+    meeting *m = context;
+    pthread_barrier_wait(&m->barrier);
+    CHECK_EQUAL(fegetround(), m->rounding);
+}
+
+/* Returns only if every helper takes part, as it does when the pool has no other caller. */
+static void meet_all_threads(void) {
+    meeting m = {.rounding = fegetround()};
+    pthread_barrier_init(&m.barrier, NULL, THREADS);
+    CHECK_OK(brim_cpu_pool_run(&(cpu_job){meet, &m, THREADS, THREADS, 0}));
+    pthread_barrier_destroy(&m.barrier);
+}
+
+TEST(every_task_runs_once_within_the_thread_limit) {
+    for (int round = 0; round < 400; round++)
+        count_runs(0, THREADS - round % THREADS);
+}
+
+TEST(helpers_round_as_their_caller_does) {
+    meet_all_threads();
+    CHECK_EQUAL(fesetround(FE_UPWARD), 0);
+    meet_all_threads();
+}
+
+TEST(a_task_may_run_a_job) {
+    count_runs(2, THREADS);
+}
+
+static void *call_repeatedly(void *unused) {
+    for (int round = 0; round < 20; round++)
+        count_runs(0, THREADS);
+    return unused;
+}
+
+TEST(many_callers_share_the_pool) {
+    pthread_t callers[96];
+    for (size_t i = 0; i < sizeof callers / sizeof *callers; i++)
+        CHECK_EQUAL(pthread_create(&callers[i], NULL, call_repeatedly, NULL), 0);
+    for (size_t i = 0; i < sizeof callers / sizeof *callers; i++)
+        pthread_join(callers[i], NULL);
+    meet_all_threads();
+}
+
+static void fork_and_work(void) {
+    const pid_t child = fork();
+    CHECK(child >= 0);
+    if (child == 0) {
+        count_runs(0, THREADS);
+        meet_all_threads();
+        _exit(0);
+    }
+    int status = -1;
+    CHECK_EQUAL(waitpid(child, &status, 0), child);
+    CHECK_EQUAL(status, 0);
+}
+
+TEST(both_sides_of_a_fork_have_helpers) {
+    meet_all_threads();
+    fork_and_work();
+    meet_all_threads();
+}
+
+static void *call_until_stopped(void *stop) {
+    while (!atomic_load((atomic_bool *)stop))
+        count_runs(0, THREADS);
+    return NULL;
+}
+
+TEST(a_fork_may_interrupt_a_call) {
+    meet_all_threads();
+    atomic_bool stop = false;
+    pthread_t caller;
+    CHECK_EQUAL(pthread_create(&caller, NULL, call_until_stopped, &stop), 0);
+    for (int round = 0; round < 20; round++)
+        fork_and_work();
+    atomic_store(&stop, true);
+    pthread_join(caller, NULL);
+}
+
+TEST(lack_of_scratch_memory_is_an_error_before_any_task) {
+    tally t = {0};
+    CHECK_FAILS(brim_cpu_pool_run(&(cpu_job){count_run, &t, TASKS, THREADS, INT64_C(1) << 60}),
+                BRIM_ERROR_OUT_OF_MEMORY, "packing buffers");
+    CHECK_EQUAL(t.runs[0], 0);
+    count_runs(0, THREADS);
+}
+
+static int count_sleeping_helpers(void) {
+    DIR *tasks = opendir("/proc/self/task");
+    CHECK(tasks != NULL);
+    int sleeping = 0;
+    for (const struct dirent *task; (task = readdir(tasks));) {
+        char text[300];
+        snprintf(text, sizeof text, "/proc/self/task/%s/stat", task->d_name);
+        FILE *file = fopen(text, "r");
+        if (!file)
+            continue;
+        sleeping += fgets(text, sizeof text, file) && strstr(text, " (brim) S ");
+        fclose(file);
+    }
+    closedir(tasks);
+    return sleeping;
+}
+
+/* Helpers that spun for good would keep this test from ending. */
+TEST(idle_helpers_sleep_and_wake) {
+    meet_all_threads();
+    while (count_sleeping_helpers() < THREADS - 1)
+        sched_yield();
+    meet_all_threads();
+}
