@@ -1,0 +1,186 @@
+/* brim bench: reads the shapes, sets up the device and the peer, and reports as it goes. */
+#include "bench/report.h"
+#include "commands.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The report so far. If the device fails, it is closed at exit, so that no measurement is lost. */
+static json report;
+
+static void close_report(void) {
+    if (report.depth == 0)
+        return;
+    brim_json_end_to(&report, 1);
+    brim_json_boolean(&report, "complete", false);
+    brim_json_end(&report);
+    fflush(report.file);
+}
+
+static void check_options(const options *given, const brim_device_info *device) {
+    if (device->offline)
+        brim_refuse("%s can plan but not run; use brim plan, or --device cuda:0", device->name);
+    if (given->busy && device->backend != BRIM_BACKEND_CUDA)
+        brim_refuse("--busy holds the SMs of a GPU, but the device is %s", device->name);
+    if (given->sample && !given->candidates)
+        brim_refuse("--sample needs --candidates");
+    if (given->json && given->json_file)
+        brim_refuse("give --json or --json-file, not both");
+    if (given->schedules && given->preference.data_parallel)
+        brim_refuse("--data-parallel overrides every schedule, so --schedules cannot time them");
+}
+
+/* Tokens through a layer, with a count that leaves the last wave of tiles part full. */
+static cli_shape demonstration_shape(const options *given, const brim_device_info *device) {
+    if (device->backend == BRIM_BACKEND_CPU)
+        return (cli_shape){NULL, 1024, 576, 1024, given->trans[0], given->trans[1]};
+    return (cli_shape){NULL, 4096, 1152, 4096, given->trans[0], given->trans[1]};
+}
+
+static bool is_number(const char *text) {
+    return isdigit((unsigned char)*text) && strspn(text, "0123456789.,x") == strlen(text);
+}
+
+static cli_suite *read_suites(const options *given, const brim_device_info *device, int *count) {
+    bool files = given->argument_count > 0 && !is_number(given->arguments[0]);
+    *count = files ? given->argument_count : 1;
+    cli_suite *suites = brim_allocate((size_t)*count, sizeof *suites);
+    if (!files) {
+        suites[0] = (cli_suite){NULL, brim_allocate(1, sizeof(cli_shape)), 1};
+        suites[0].shapes[0] = given->argument_count ? brim_shape_from_arguments(given)
+                                                    : demonstration_shape(given, device);
+        return suites;
+    }
+    if (given->trans[0] || given->trans[1])
+        brim_refuse("--trans is for M N K; a shape file has the columns trans_a and trans_b");
+    for (int index = 0; index < *count; index++)
+        suites[index] = brim_read_shape_file(given->arguments[index]);
+    return suites;
+}
+
+/* What no shape could satisfy, such as a type that the device lacks, is refused before the work. */
+static void check_product(const bench_setup *bench, const cli_shape *shape, bool only_shape) {
+    brim_gemm_problem problem = brim_shape_problem(shape, bench->given);
+    brim_gemm_solution solution = {.struct_size = sizeof solution};
+    int32_t found = 0;
+    brim_status status = brim_gemm_find_solutions(bench->device, &problem,
+                                                  &bench->given->preference, &solution, 1, &found);
+    if (only_shape || status != BRIM_ERROR_NO_SOLUTION)
+        brim_require(status);
+}
+
+static const bench_peer *load_peer(const bench_setup *bench) {
+    const char *path = bench->given->peer;
+    if (path && strcmp(path, "none") == 0)
+        return NULL;
+    const char *why_not = "CBLAS is not yet supported";
+    const bench_peer *loaded = NULL;
+    if (bench->device_info.backend == BRIM_BACKEND_CUDA)
+        loaded = brim_cublaslt_peer(path, bench->pool.rig, &why_not);
+    if (!loaded && path)
+        brim_refuse("--peer %s: %s", path, why_not);
+    if (!loaded)
+        brim_note("timing Brim alone: %s; --peer PATH names a library to compare with", why_not);
+    return loaded;
+}
+
+/* One line that changes on a terminal; elsewhere, a line every few seconds. NULL clears it. */
+static void show_progress(const cli_shape *shape, int done, int total) {
+    static double last_shown_seconds = -1e9;
+    bool terminal = isatty(STDERR_FILENO);
+    if (terminal)
+        fputs("\r\033[K", stderr);
+    if (!shape || (!terminal && brim_clock_seconds() < last_shown_seconds + 3))
+        return;
+    last_shown_seconds = brim_clock_seconds();
+    fprintf(stderr, "[%d/%d] timing %s%s", done + 1, total, brim_shape_text(shape).text,
+            terminal ? "" : "\n");
+}
+
+static void run_suite(const bench_setup *bench, const cli_suite *suite, measurement *results,
+                      int done, int total) {
+    if (report.file) {
+        brim_json_object(&report, NULL);
+        brim_json_string(&report, "file", suite->path);
+        brim_json_array(&report, "shapes");
+    }
+    for (int index = 0; index < suite->count; index++) {
+        show_progress(&suite->shapes[index], done + index, total);
+        results[index] = brim_measure(bench, &suite->shapes[index]);
+        show_progress(NULL, 0, 0);
+        if (report.file) {
+            brim_json_measurement(&report, bench, &results[index]);
+            fflush(report.file);
+        }
+    }
+    if (report.file) {
+        brim_json_end(&report);
+        brim_json_summaries(&report, results, suite->count);
+        brim_json_end(&report);
+    }
+    if (!bench->given->json)
+        brim_print_suite(bench, suite, results);
+}
+
+static void start_reports(const bench_setup *bench) {
+    const options *given = bench->given;
+    if (given->json || given->json_file) {
+        report = brim_json_start(given->json ? stdout : brim_create_file(given->json_file),
+                                 "brim-bench");
+        at_quick_exit(close_report);
+        brim_json_setup(&report, bench);
+        brim_json_array(&report, "suites");
+    }
+    if (!given->json)
+        brim_print_setup(bench);
+    fflush(stdout);
+}
+
+static void finish_report(const options *given, int failures) {
+    if (!report.file)
+        return;
+    brim_json_end(&report);
+    brim_json_integer(&report, "failures", failures);
+    brim_json_boolean(&report, "complete", true);
+    brim_json_end(&report);
+    if (given->json_file)
+        brim_close_file(report.file, given->json_file);
+}
+
+int brim_command_bench(options *given) {
+    bench_setup bench = {.given = given};
+    bench.device = brim_open_device(given, &bench.device_info);
+    check_options(given, &bench.device_info);
+    int suite_count = 0;
+    cli_suite *suites = read_suites(given, &bench.device_info, &suite_count);
+    int total = 0;
+    for (int index = 0; index < suite_count; index++)
+        total += suites[index].count;
+    check_product(&bench, &suites[0].shapes[0], total == 1);
+
+    const bench_rig *rig = bench.device_info.backend == BRIM_BACKEND_CUDA
+                               ? brim_cuda_rig(bench.device, given->busy)
+                               : brim_cpu_rig(bench.device);
+    bench.pool = brim_pool_create(rig, suites, suite_count, given);
+    bench.peer = load_peer(&bench);
+    start_reports(&bench);
+
+    measurement *results = brim_allocate((size_t)total, sizeof *results);
+    for (int index = 0, done = 0; index < suite_count; done += suites[index++].count)
+        run_suite(&bench, &suites[index], results + done, done, total);
+    int failures = 0;
+    for (int index = 0; index < total; index++)
+        failures += results[index].failures;
+    finish_report(given, failures);
+
+    for (int index = 0; index < total; index++)
+        brim_measurement_free(&results[index]);
+    for (int index = 0; index < suite_count; index++)
+        brim_suite_free(&suites[index]);
+    free(results);
+    free(suites);
+    brim_pool_free(&bench.pool);
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}

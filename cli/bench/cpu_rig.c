@@ -1,0 +1,60 @@
+/* Times loops of calls with the host's clock. */
+#include "bench/rig.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* The memory is shared, so that the peer's process works on the very same operands. */
+static char *allocate(int64_t bytes) {
+    void *memory =
+        mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        brim_die("cannot allocate %s: %s", brim_bytes_text((double)bytes).text, strerror(errno));
+    return memory;
+}
+
+static void copy(char *destination, const char *source, int64_t bytes) {
+    memcpy(destination, source, (size_t)bytes);
+}
+
+static void poison(char *destination, int64_t bytes) {
+    memset(destination, 0xFF, (size_t)bytes);
+}
+
+static void gather(char *host, char *const *sources, int count, int element_bytes) {
+    for (int index = 0; index < count; index++, host += element_bytes)
+        memcpy(host, sources[index], (size_t)element_bytes);
+}
+
+static void keep_as_it_is(bench_burst *burst) {
+    (void)burst;
+}
+
+static double time_burst(bench_burst *burst) {
+    if (burst->who->time_elsewhere)
+        return burst->who->time_elsewhere(burst->who, burst->work, burst->calls);
+    double start = brim_clock_seconds();
+    brim_burst_submit(burst);
+    return brim_clock_seconds() - start;
+}
+
+const bench_rig *brim_cpu_rig(brim_device *device) {
+    static bench_rig cpu = {
+        .min_calls = 1,
+        .careful = {.burst_seconds = 30e-3, .max_calls = 1 << 20},
+        .quick = {.burst_seconds = 3e-3, .max_calls = 1 << 20},
+        .allocate = allocate,
+        .copy = copy,
+        .poison = poison,
+        .gather = gather,
+        .record = keep_as_it_is,
+        .time = time_burst,
+        .discard = keep_as_it_is,
+    };
+    brim_device_info info = {.struct_size = sizeof info};
+    brim_require(brim_device_get_info(device, &info));
+    cpu.rotation_bytes = 4 * info.l2_cache_bytes * info.compute_units;
+    brim_require(brim_queue_create(device, &cpu.queue));
+    return &cpu;
+}

@@ -1,0 +1,49 @@
+/* The figures that every form of report derives from the measurements. */
+#include "bench/report.h"
+
+#include <math.h>
+#include <string.h>
+
+/* An H100 SXM's ceilings: short bursts of a large 16-bit product, a large copy, and a launch. */
+static const double h100_flops_per_second = 800e12;
+static const double h100_bytes_per_second = 3.15e12;
+static const double h100_launch_seconds = 1.5e-6;
+
+double brim_compare(const measurement *result, comparison which) {
+    return brim_entry_seconds(&result->entries[which.over]) /
+           brim_entry_seconds(&result->entries[which.under]);
+}
+
+summary brim_summarize(const measurement *results, int count, comparison which) {
+    summary result = {.worst = NAN};
+    bool highest_is_worst = which.over == ROLE_BRIM;
+    double sum = 0;
+    for (int index = 0; index < count; index++) {
+        double value = brim_compare(&results[index], which);
+        if (!isfinite(value))
+            continue;
+        sum += log(value);
+        if (!result.count++ || (highest_is_worst ? value > result.worst : value < result.worst)) {
+            result.worst = value;
+            result.worst_shape = results[index].shape;
+        }
+    }
+    result.geometric_mean = result.count ? exp(sum / result.count) : NAN;
+    return result;
+}
+
+double brim_flops(const bench_setup *bench, const cli_shape *shape) {
+    return 2 * (double)shape->m * (double)shape->n * (double)shape->k *
+           fmax(bench->given->batch, 1);
+}
+
+double brim_floor_seconds(const bench_setup *bench, const cli_shape *shape) {
+    const options *given = bench->given;
+    if (brim_type_bytes(given->type) != 2 || !strstr(bench->device_info.model, "H100 80GB HBM3"))
+        return NAN;
+    double bytes = 2 * (double)(shape->m + shape->n) * (double)shape->k +
+                   brim_type_bytes(given->out_type) * (double)shape->m * (double)shape->n;
+    return fmax(brim_flops(bench, shape) / h100_flops_per_second,
+                bytes * fmax(given->batch, 1) / h100_bytes_per_second) +
+           h100_launch_seconds;
+}

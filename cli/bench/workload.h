@@ -1,0 +1,81 @@
+/*
+ * The data of a benchmark. One pool of inputs serves every shape. It repeats a block of random
+ * normal values, so the host knows each of its elements without a copy.
+ */
+#ifndef BRIM_CLI_WORKLOAD_H
+#define BRIM_CLI_WORKLOAD_H
+
+#include "shape.h"
+
+typedef struct bench_rig bench_rig;
+
+enum {
+    POOL_PERIOD = 100003, /* elements; a prime, so that no usual stride brings the same values */
+    POOL_ALIGNMENT_BYTES = 256,
+    MAX_SAMPLES = 64,
+};
+
+typedef struct bench_pool {
+    const bench_rig *rig;
+    char *inputs;
+    char *outputs;
+    char *bias;
+    char *workspace;
+    int64_t workspace_bytes;
+    double *values; /* input element i is values[i % POOL_PERIOD] */
+    double *bias_values;
+} bench_pool;
+
+/* An element of D in set 0, before the activation. */
+typedef struct sample {
+    int64_t batch;
+    int64_t row;
+    int64_t column;
+    double expected;
+    double span;      /* the most that a run of neighbouring products adds up to */
+    double magnitude; /* the sum of the products' sizes, and the bias's */
+} sample;
+
+typedef struct workload {
+    const bench_pool *pool;
+    cli_shape shape;
+    brim_gemm_problem problem;
+    int64_t a_bytes; /* each padded to POOL_ALIGNMENT_BYTES */
+    int64_t b_bytes;
+    int64_t d_bytes;
+    int sets;
+    sample samples[MAX_SAMPLES]; /* the corners first */
+} workload;
+
+typedef struct operand_set {
+    char *a;
+    char *b;
+    char *d;
+} operand_set;
+
+/* What a peer does by design, and Brim may not. */
+typedef struct bench_tolerance {
+    bool rounds_partial_sums; /* to the type of D */
+    bool approximates_gelu;   /* with tanh */
+} bench_tolerance;
+
+/* Allocates and fills enough for every shape, or dies if the device is too small. */
+bench_pool brim_pool_create(const bench_rig *rig, const cli_suite *suites, int suite_count,
+                            const options *given);
+void brim_pool_free(bench_pool *pool);
+
+workload brim_workload_create(const bench_pool *pool, const cli_shape *shape, const options *given);
+operand_set brim_workload_set(const workload *work, int index);
+
+/* Chooses the samples, and computes them in fp64. */
+void brim_choose_samples(workload *work, uint64_t seed);
+
+/* Checks the first samples of set 0. Gives NULL, or what is wrong, to be freed. */
+char *brim_verify(const workload *work, int sample_count, bench_tolerance allowed);
+
+/* Uniform in (0, 1). */
+double brim_random_uniform(uint64_t *state);
+
+double brim_element_value(brim_type type, const void *element);
+
+#endif

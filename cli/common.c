@@ -1,0 +1,141 @@
+#include "common.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
+
+static void report(const char *format, va_list arguments) {
+    char message[2048];
+    vsnprintf(message, sizeof message, format, arguments);
+    fflush(stdout);
+    fputs(isatty(STDERR_FILENO) ? "\r\033[Kbrim: " : "brim: ", stderr); /* over any progress line */
+    brim_write_text(stderr, message, TEXT_TERMINAL);
+    fputc('\n', stderr);
+}
+
+void brim_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+}
+
+void brim_die(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+    quick_exit(EXIT_FAILURE);
+}
+
+void brim_refuse(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(format, arguments);
+    va_end(arguments);
+    quick_exit(EXIT_USAGE);
+}
+
+void brim_require(brim_status status) {
+    if (status != BRIM_OK)
+        brim_die("%s", brim_last_error());
+}
+
+void *brim_allocate(size_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        brim_die("out of memory");
+    return memory;
+}
+
+void *brim_resize(void *array, size_t count, size_t size) {
+    void *memory = reallocarray(array, count, size);
+    if (!memory)
+        brim_die("out of memory");
+    return memory;
+}
+
+char *brim_format(const char *format, ...) {
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        brim_die("out of memory");
+    return text;
+}
+
+FILE *brim_create_file(const char *path) {
+    FILE *file = fopen(path, "w");
+    if (!file)
+        brim_die("cannot write %s: %s", path, strerror(errno));
+    return file;
+}
+
+void brim_close_file(FILE *file, const char *path) {
+    if (fflush(file) != 0 || ferror(file) || (file != stdout && fclose(file) != 0))
+        brim_die("cannot write %s: %s", path, strerror(errno));
+}
+
+enum {
+    REPLACEMENT_CHARACTER = 0xFFFD
+};
+
+static wchar_t next_character(const char **text) {
+    mbstate_t state = {0};
+    wchar_t character = 0;
+    size_t length = mbrtowc(&character, *text, strnlen(*text, 4), &state);
+    bool valid = length >= 1 && length <= 4 && character <= 0x10FFFF;
+    *text += valid ? length : 1;
+    return valid ? character : REPLACEMENT_CHARACTER;
+}
+
+void brim_write_text(FILE *file, const char *text, text_medium medium) {
+    while (*text) {
+        const char *start = text;
+        wchar_t character = next_character(&text);
+        bool printable = iswprint((wint_t)character);
+        if (medium == TEXT_JSON && (character == '"' || character == '\\'))
+            fprintf(file, "\\%c", (char)character);
+        else if (medium == TEXT_JSON && !printable && character <= 0xFFFF)
+            fprintf(file, "\\u%04x", (unsigned)character);
+        else if (medium == TEXT_XML && character < 0x80 && strchr("<>&\"'", (char)character))
+            fprintf(file, "&#%d;", (int)character);
+        else if (character == REPLACEMENT_CHARACTER || (!printable && medium != TEXT_JSON))
+            fputs("\xEF\xBF\xBD", file);
+        else
+            fwrite(start, 1, (size_t)(text - start), file);
+    }
+}
+
+int brim_text_width(const char *text) {
+    int width = 0;
+    while (*text) {
+        int columns = wcwidth(next_character(&text));
+        width += columns < 0 ? 1 : columns;
+    }
+    return width;
+}
+
+short_text brim_bytes_text(double bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    int unit = 0;
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1024;
+    short_text result;
+    snprintf(result.text, sizeof result.text, "%.4g %s", bytes, units[unit]);
+    return result;
+}
+
+bool brim_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value) {
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && !errno && *value >= least && *value <= most;
+}

@@ -1,0 +1,55 @@
+/* What every part of the command uses: exits, memory, and users' text. */
+#ifndef BRIM_CLI_COMMON_H
+#define BRIM_CLI_COMMON_H
+
+#include <brim/brim.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+
+enum {
+    EXIT_USAGE = 2 /* a bad argument or shape file */
+};
+
+/* Each prints "brim: " and the message on standard error. The last two then exit with 1 and 2, by
+ * quick_exit, as the handlers that GPU libraries leave for exit would wait for a hung kernel. */
+void brim_note(const char *format, ...) PRINTF_LIKE(1);
+_Noreturn void brim_die(const char *format, ...) PRINTF_LIKE(1);
+_Noreturn void brim_refuse(const char *format, ...) PRINTF_LIKE(1);
+
+/* Dies with the library's message unless the status is BRIM_OK. */
+void brim_require(brim_status status);
+
+/* These die when memory is short. The first gives zeros. */
+void *brim_allocate(size_t count, size_t size);
+void *brim_resize(void *array, size_t count, size_t size);
+char *brim_format(const char *format, ...) PRINTF_LIKE(1);
+
+/* Both die, naming the path, if the file cannot be written. */
+FILE *brim_create_file(const char *path);
+void brim_close_file(FILE *file, const char *path);
+
+typedef enum text_medium {
+    TEXT_TERMINAL,
+    TEXT_JSON,
+    TEXT_XML,
+} text_medium;
+
+/* Writes UTF-8 so that the medium takes all of it as text. Bad bytes become U+FFFD. */
+void brim_write_text(FILE *file, const char *text, text_medium medium);
+
+/* The terminal columns that brim_write_text fills. */
+int brim_text_width(const char *text);
+
+/* "32 MiB" or "1.5 KiB". */
+typedef struct short_text {
+    char text[96];
+} short_text;
+short_text brim_bytes_text(double bytes);
+
+/* Reads a decimal integer in [least, most] that fills the text. */
+bool brim_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value);
+
+#endif

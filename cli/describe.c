@@ -1,0 +1,117 @@
+#include "describe.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define APPEND(holder, ...)                                                                        \
+    snprintf((holder).text + strlen((holder).text), sizeof(holder).text - strlen((holder).text),   \
+             __VA_ARGS__)
+
+void brim_json_device(json *out, const brim_device_info *info) {
+    brim_json_string(out, "name", info->name);
+    brim_json_string(out, "model", info->model);
+    brim_json_string(out, "architecture", info->architecture);
+    brim_json_integer(out, "compute_units", info->compute_units);
+    brim_json_integer(out, "max_group_size", info->max_group_size);
+    brim_json_integer(out, "memory_bytes", info->memory_bytes);
+    brim_json_integer(out, "l2_cache_bytes", info->l2_cache_bytes);
+    brim_json_integer(out, "local_memory_bytes", info->local_memory_bytes);
+    brim_json_boolean(out, "offline", info->offline);
+}
+
+void brim_json_shape(json *out, const cli_shape *shape) {
+    brim_json_string(out, "name", shape->name);
+    brim_json_integer(out, "m", shape->m);
+    brim_json_integer(out, "n", shape->n);
+    brim_json_integer(out, "k", shape->k);
+    brim_json_string(out, "trans_a", shape->trans_a ? "T" : "N");
+    brim_json_string(out, "trans_b", shape->trans_b ? "T" : "N");
+}
+
+void brim_json_product(json *out, const options *given) {
+    brim_json_string(out, "type", brim_type_name(given->type));
+    brim_json_string(out, "out_type", brim_type_name(given->out_type));
+    brim_json_integer(out, "batch", given->batch ? given->batch : 1);
+    brim_json_string(out, "bias", brim_axis_name(given->bias));
+    brim_json_string(out, "activation", brim_activation_name(given->activation));
+    brim_json_string(out, "invariant", brim_axis_name(given->invariant));
+}
+
+void brim_json_preference(json *out, const brim_gemm_preference *preference) {
+    brim_json_integer(out, "workspace_limit_bytes", preference->workspace_limit_bytes);
+    brim_json_string(out, "kernel", preference->kernel);
+    brim_json_integer(out, "compute_units", preference->compute_units);
+    brim_json_boolean(out, "data_parallel", preference->data_parallel);
+    brim_json_string(out, "schedule", brim_schedule_name(preference->schedule));
+    brim_json_string(out, "launch", brim_launch_style_name(preference->launch));
+    brim_json_string(out, "fixup", brim_fixup_name(preference->fixup));
+    brim_json_integer(out, "splits", preference->splits);
+    brim_json_integer(out, "tile_m", preference->tile_m);
+    brim_json_integer(out, "tile_n", preference->tile_n);
+    brim_json_integer(out, "tile_k", preference->tile_k);
+    brim_json_integer(out, "cluster_m", preference->cluster_m);
+    brim_json_integer(out, "cluster_n", preference->cluster_n);
+    brim_json_integer(out, "workers", preference->workers);
+    brim_json_integer(out, "grid_multiplier", preference->grid_multiplier);
+}
+
+void brim_json_solution(json *out, const brim_gemm_solution *solution) {
+    brim_json_string(out, "kernel", solution->kernel);
+    brim_json_string(out, "schedule", brim_schedule_name(solution->schedule));
+    brim_json_string(out, "launch", brim_launch_style_name(solution->launch));
+    brim_json_string(out, "fixup", brim_fixup_name(solution->fixup));
+    brim_json_integer(out, "tile_m", solution->tile_m);
+    brim_json_integer(out, "tile_n", solution->tile_n);
+    brim_json_integer(out, "tile_k", solution->tile_k);
+    brim_json_integer(out, "cluster_m", solution->cluster_m);
+    brim_json_integer(out, "cluster_n", solution->cluster_n);
+    brim_json_boolean(out, "swapped", solution->swapped);
+    brim_json_integer(out, "stages", solution->stages);
+    brim_json_boolean(out, "pack_a", solution->pack_a);
+    brim_json_boolean(out, "pack_b", solution->pack_b);
+    brim_json_integer(out, "workers", solution->workers);
+    brim_json_integer(out, "splits", solution->splits);
+    brim_json_integer(out, "split_tiles", solution->split_tiles);
+    brim_json_integer(out, "workspace_bytes", solution->workspace_bytes);
+    brim_json_number(out, "predicted_seconds", solution->predicted_seconds);
+}
+
+solution_text brim_solution_text(const brim_gemm_solution *solution) {
+    solution_text result = {""};
+    APPEND(result, "%dx%dx%d", solution->tile_m, solution->tile_n, solution->tile_k);
+    if (solution->cluster_m > 1 || solution->cluster_n > 1)
+        APPEND(result, " c%dx%d", solution->cluster_m, solution->cluster_n);
+    if (solution->swapped)
+        APPEND(result, " swapped");
+    if (solution->pack_a || solution->pack_b)
+        APPEND(result, " pack-%s%s", solution->pack_a ? "a" : "", solution->pack_b ? "b" : "");
+    if (solution->schedule)
+        APPEND(result, " %s", brim_schedule_name(solution->schedule));
+    if (solution->split_tiles)
+        APPEND(result, ":%" PRId64, solution->split_tiles);
+    if (solution->splits)
+        APPEND(result, "/%d", solution->splits);
+    if (solution->launch)
+        APPEND(result, " %s", brim_launch_style_name(solution->launch));
+    if (solution->fixup > BRIM_FIXUP_NONE)
+        APPEND(result, " %s", brim_fixup_name(solution->fixup));
+    if (solution->workers)
+        APPEND(result, " w%d", solution->workers);
+    return result;
+}
+
+short_text brim_product_text(const options *given) {
+    short_text result = {""};
+    APPEND(result, "%s", brim_type_name(given->type));
+    if (given->out_type != given->type)
+        APPEND(result, " to %s", brim_type_name(given->out_type));
+    if (given->batch > 1)
+        APPEND(result, ", batch of %d", given->batch);
+    if (given->bias)
+        APPEND(result, ", bias along %s", brim_axis_name(given->bias));
+    if (given->activation)
+        APPEND(result, ", %s", brim_activation_name(given->activation));
+    if (given->invariant)
+        APPEND(result, ", invariant along %s", brim_axis_name(given->invariant));
+    return result;
+}

@@ -1,0 +1,24 @@
+/* The library's structs as text and as JSON, the same in every command. */
+#ifndef BRIM_CLI_DESCRIBE_H
+#define BRIM_CLI_DESCRIBE_H
+
+#include "json.h"
+#include "shape.h"
+
+/* Each writes members into the object that is open. */
+void brim_json_device(json *out, const brim_device_info *info);
+void brim_json_shape(json *out, const cli_shape *shape);
+void brim_json_product(json *out, const options *given); /* all but the shape */
+void brim_json_preference(json *out, const brim_gemm_preference *preference);
+void brim_json_solution(json *out, const brim_gemm_solution *solution);
+
+/* "128x256x64 c2x1 swapped two-tile static last-arriver w66", leaving out what is undecided. */
+typedef struct solution_text {
+    char text[192];
+} solution_text;
+solution_text brim_solution_text(const brim_gemm_solution *solution);
+
+/* "bf16 to fp32, batch of 4, relu". */
+short_text brim_product_text(const options *given);
+
+#endif

@@ -1,0 +1,63 @@
+/* The brim command. It uses the library's public headers only. */
+#include "commands.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct command {
+    const char *name;
+    command_id id;
+    int (*run)(options *given);
+    const char *summary;
+    const char *usage;
+} commands[] = {
+    {"bench", COMMAND_BENCH, brim_command_bench, "verify and time products beside a peer library",
+     "Usage: brim bench [M N K | FILE...] [OPTION...]\n\n"
+     "Verifies and times products beside cuBLASLt or a CBLAS library. A ratio is the peer's time\n"
+     "over Brim's, so above 1 Brim is faster. With no shape, it takes one that suits the device.\n"
+     "A file is CSV with the columns name,m,n,k,trans_a,trans_b, column-major as in BLAS.\n"},
+};
+
+static void print_overview(FILE *file) {
+    fputs("Usage: brim COMMAND [OPTION...]\n\n"
+          "Matrix multiplication with no performance cliffs.\n\nCommands:\n",
+          file);
+    for (int index = 0; index < COUNT_OF(commands); index++)
+        fprintf(file, "  %-8s%s\n", commands[index].name, commands[index].summary);
+    fputs("\nEach has --help and --json. brim --version prints the library's version.\n", file);
+}
+
+static int dispatch(int argc, char **argv) {
+    if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[0], "--version") == 0) {
+        printf("brim %s\n", brim_version());
+        return EXIT_SUCCESS;
+    }
+    for (int index = 0; index < COUNT_OF(commands); index++) {
+        const struct command *command = &commands[index];
+        if (strcmp(argv[0], command->name) != 0)
+            continue;
+        options given = brim_parse_options(command->id, argc, argv);
+        if (!given.help)
+            return command->run(&given);
+        fputs(command->usage, stdout);
+        brim_print_flags(command->id);
+        return EXIT_SUCCESS;
+    }
+    brim_refuse("unknown command \"%s\"; see brim --help", argv[0]);
+}
+
+int main(int argc, char **argv) {
+    setlocale(LC_CTYPE, "C.UTF-8");
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    int status = dispatch(argc - 1, argv + 1);
+    brim_close_file(stdout, "standard output");
+    return status;
+}

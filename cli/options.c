@@ -1,0 +1,268 @@
+#include "options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct cli_flag cli_flag;
+typedef void flag_parser(const cli_flag *flag, const char *value, void *field);
+
+struct cli_flag {
+    const char *name; /* NULL for a heading in the help */
+    const char *value_name;
+    unsigned commands;
+    flag_parser *parse;
+    size_t offset;
+    const char *help;
+};
+
+enum {
+    MAX_FLAG_COUNT = 1 << 20 /* the most that a flag which counts something takes */
+};
+
+static _Noreturn void refuse_value(const cli_flag *flag, const char *value, const char *rule) {
+    brim_refuse("--%s must be %s, not \"%s\"", flag->name, rule, value);
+}
+
+static void require_name(const cli_flag *flag, brim_status status) {
+    if (status != BRIM_OK)
+        brim_refuse("--%s: %s", flag->name, brim_last_error());
+}
+
+static void parse_switch(const cli_flag *flag, const char *value, void *field) {
+    (void)flag, (void)value;
+    *(bool *)field = true;
+}
+
+static void parse_integer_switch(const cli_flag *flag, const char *value, void *field) {
+    (void)flag, (void)value;
+    *(int32_t *)field = 1;
+}
+
+static void parse_text(const cli_flag *flag, const char *value, void *field) {
+    if (!*value)
+        brim_refuse("--%s needs a value: %s", flag->name, flag->value_name);
+    *(const char **)field = value;
+}
+
+static void parse_count(const cli_flag *flag, const char *value, void *field) {
+    int64_t count = 0;
+    if (!brim_parse_integer(value, 1, MAX_FLAG_COUNT, &count))
+        refuse_value(flag, value, "a whole number from 1 to 1048576");
+    *(int32_t *)field = (int32_t)count;
+}
+
+/* Reads "AxB" or "AxBxC", as the value's name shows, into neighbouring fields. */
+static void parse_extents(const cli_flag *flag, const char *value, void *field) {
+    int32_t *extents = field;
+    const char *rest = value;
+    for (const char *name = flag->value_name; name; name = strchr(name + 1, 'x')) {
+        char *end = NULL;
+        long extent = strtol(rest, &end, 10);
+        int separator = strchr(name + 1, 'x') ? 'x' : '\0';
+        if (!isdigit((unsigned char)*rest) || tolower((unsigned char)*end) != separator ||
+            extent < 1 || extent > INT32_MAX)
+            brim_refuse("--%s must be %s in positive whole numbers, not \"%s\"", flag->name,
+                        flag->value_name, value);
+        *extents++ = (int32_t)extent;
+        rest = end + 1;
+    }
+}
+
+static void parse_bytes(const cli_flag *flag, const char *value, void *field) {
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"", 1},         {"B", 1},      {"KiB", 0x1p10}, {"MiB", 0x1p20},
+                 {"GiB", 0x1p30}, {"K", 0x1p10}, {"M", 0x1p20},   {"G", 0x1p30},
+                 {"kB", 1e3},     {"MB", 1e6},   {"GB", 1e9}};
+    char *unit = NULL;
+    double number = strtod(value, &unit);
+    bool decimal = unit > value && unit == value + strspn(value, "0123456789.");
+    unit += strspn(unit, " ");
+    for (int index = 0; decimal && index < COUNT_OF(units); index++) {
+        double bytes = floor(number * units[index].bytes);
+        if (strcasecmp(unit, units[index].name) == 0 && bytes <= 0x1p50) {
+            *(int64_t *)field = (int64_t)bytes;
+            return;
+        }
+    }
+    refuse_value(flag, value, "a size such as 0, 4096, 512KiB or 32MiB, up to 1048576GiB");
+}
+
+static void parse_trans(const cli_flag *flag, const char *value, void *field) {
+    if (strlen(value) != 2 || strspn(value, "NTnt") != 2)
+        refuse_value(flag, value, "NN, NT, TN or TT");
+    for (int operand = 0; operand < 2; operand++)
+        ((bool *)field)[operand] = toupper((unsigned char)value[operand]) == 'T';
+}
+
+static void parse_axis(const cli_flag *flag, const char *value, void *field) {
+    if (strcasecmp(value, "m") != 0 && strcasecmp(value, "n") != 0)
+        refuse_value(flag, value, "m or n");
+    *(brim_axis *)field = strcasecmp(value, "m") == 0 ? BRIM_AXIS_M : BRIM_AXIS_N;
+}
+
+static void parse_type(const cli_flag *flag, const char *value, void *field) {
+    require_name(flag, brim_type_from_name(value, field));
+}
+
+static void parse_activation(const cli_flag *flag, const char *value, void *field) {
+    require_name(flag, brim_activation_from_name(value, field));
+}
+
+static void parse_schedule(const cli_flag *flag, const char *value, void *field) {
+    require_name(flag, brim_schedule_from_name(value, field));
+}
+
+static void parse_launch(const cli_flag *flag, const char *value, void *field) {
+    require_name(flag, brim_launch_style_from_name(value, field));
+}
+
+static void parse_fixup(const cli_flag *flag, const char *value, void *field) {
+    require_name(flag, brim_fixup_from_name(value, field));
+}
+
+enum {
+    PLAN = COMMAND_PLAN,
+    BENCH = COMMAND_BENCH,
+    BOTH = PLAN | BENCH,
+    ALL = BOTH | COMMAND_INFO,
+};
+
+#define AT(field) offsetof(options, field)
+#define HEADING(commands, text)                                                                    \
+    { NULL, NULL, commands, NULL, 0, text }
+
+static const cli_flag flags[] = {
+    HEADING(ALL, "Options"),
+    {"device", "NAME", ALL, parse_text, AT(device),
+     "cpu, cuda:N, or h100 to plan with no GPU (BRIM_DEVICE, else the best)"},
+    {"json", NULL, ALL, parse_switch, AT(json), "print JSON in place of text"},
+    {"help", NULL, ALL, parse_switch, AT(help), "print this help"},
+    {"top", "N", PLAN, parse_count, AT(top), "show the N best solutions (6)"},
+    {"svg", "FILE", PLAN, parse_text, AT(svg), "draw who computes what"},
+    {"json-file", "FILE", BENCH, parse_text, AT(json_file), "write JSON there, and print text"},
+    {"plot", "FILE", BENCH, parse_text, AT(plot),
+     "draw an SVG: the ratios, or times if just one size varies"},
+
+    HEADING(BENCH, "What to time"),
+    {"peer", "PATH", BENCH, parse_text, AT(peer),
+     "a cuBLASLt or CBLAS library, or none (the system's, if found)"},
+    {"rounds", "N", BENCH, parse_count, AT(rounds), "take the median of N bursts (7)"},
+    {"best-of", "N", BENCH, parse_count, AT(best_of), "add the best of each side's first N"},
+    {"schedules", NULL, BENCH, parse_switch, AT(schedules), "add a table of every schedule"},
+    {"host-time", NULL, BENCH, parse_switch, AT(host_time),
+     "add the host's time to plan a shape and to submit a run"},
+    {"busy", "N", BENCH, parse_count, AT(busy), "time beside a kernel that holds N SMs"},
+    {"candidates", "N", BENCH, parse_count, AT(candidates),
+     "time Brim's first N solutions, and give the planner's regret"},
+    {"sample", "N", BENCH, parse_count, AT(sample),
+     "of those, only the first 12 and a random N of the rest"},
+    {"seed", "N", BENCH, parse_count, AT(seed), "for the data and the sample (1)"},
+
+    HEADING(BOTH, "The product"),
+    {"trans", "XY", BOTH, parse_trans, AT(trans), "NN, NT, TN or TT, for A and B as in BLAS (NN)"},
+    {"type", "TYPE", BOTH, parse_type, AT(type),
+     "of A and B: bf16, fp16, fp32 or fp64 (bf16 on a GPU, else fp32)"},
+    {"out-type", "TYPE", BOTH, parse_type, AT(out_type), "of D and the bias (as --type)"},
+    {"batch", "N", BOTH, parse_count, AT(batch), "a strided batch of N products"},
+    {"bias", "m|n", BOTH, parse_axis, AT(bias), "add a value for each row (m) or column (n)"},
+    {"activation", "NAME", BOTH, parse_activation, AT(activation), "relu, gelu, gelu-tanh or silu"},
+    {"invariant", "m|n", BOTH, parse_axis, AT(invariant),
+     "batch invariance, with tokens along this axis"},
+
+    HEADING(BOTH, "What the planner may do"),
+    {"workspace", "SIZE", BOTH, parse_bytes, AT(preference.workspace_limit_bytes),
+     "the most scratch memory, such as 0 or 512KiB (32MiB)"},
+    {"compute-units", "N", BOTH, parse_count, AT(preference.compute_units),
+     "occupy at most N SMs or threads"},
+    {"schedule", "NAME", BOTH, parse_schedule, AT(preference.schedule),
+     "data-parallel, split-k, stream-k, one-tile, two-tile or split-tail"},
+    {"data-parallel", NULL, BOTH, parse_integer_switch, AT(preference.data_parallel),
+     "share no tile, whatever the schedule"},
+    {"launch", "STYLE", BOTH, parse_launch, AT(preference.launch),
+     "static, dynamic or non-persistent"},
+    {"fixup", "NAME", BOTH, parse_fixup, AT(preference.fixup),
+     "last-arriver, second-kernel or cluster"},
+    {"splits", "N", BOTH, parse_count, AT(preference.splits),
+     "the parts of a tile in split-k and split-tail"},
+    {"tile", "MxNxK", BOTH, parse_extents, AT(preference.tile_m), "such as 128x256x64"},
+    {"cluster", "MxN", BOTH, parse_extents, AT(preference.cluster_m),
+     "the tiles that share their loads, such as 2x1"},
+    {"workers", "N", BOTH, parse_count, AT(preference.workers), "a fixed grid"},
+    {"grid-multiplier", "N", BOTH, parse_count, AT(preference.grid_multiplier),
+     "N times the workers that fit at once"},
+    {"kernel", "NAME", BOTH, parse_text, AT(preference.kernel),
+     "a row of the catalogue, as brim info --json lists them"},
+};
+
+enum {
+    FIRST_FLAG_CODE = 256 /* what getopt gives for flags[0]: past every character */
+};
+
+options brim_parse_options(command_id command, int argc, char **argv) {
+    struct option known[COUNT_OF(flags) + 1] = {{0}};
+    int count = 0;
+    for (int index = 0; index < COUNT_OF(flags); index++)
+        if (flags[index].name && (flags[index].commands & command))
+            known[count++] = (struct option){flags[index].name, flags[index].value_name != NULL,
+                                             NULL, FIRST_FLAG_CODE + index};
+
+    options given = {.top = 6, .rounds = 7, .seed = 1};
+    given.preference.struct_size = sizeof given.preference;
+    given.preference.workspace_limit_bytes = 32 << 20;
+    for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
+        if (code >= FIRST_FLAG_CODE) {
+            const cli_flag *found = &flags[code - FIRST_FLAG_CODE];
+            found->parse(found, optarg, (char *)&given + found->offset);
+        } else if (code == 'h') {
+            given.help = true;
+        } else if (optopt >= FIRST_FLAG_CODE) {
+            brim_refuse("--%s %s", flags[optopt - FIRST_FLAG_CODE].name,
+                        code == ':' ? "needs a value" : "takes no value");
+        } else if (isdigit(optopt)) {
+            brim_refuse("a size cannot be negative");
+        } else {
+            const char letter[] = {'-', (char)optopt, '\0'};
+            brim_refuse("unknown option %s; see brim %s --help", optopt ? letter : argv[optind - 1],
+                        argv[0]);
+        }
+    }
+    given.arguments = argv + optind;
+    given.argument_count = argc - optind;
+    return given;
+}
+
+void brim_print_flags(command_id command) {
+    for (const cli_flag *row = flags; row < flags + COUNT_OF(flags); row++) {
+        if (!(row->commands & command))
+            continue;
+        if (row->name)
+            printf("  --%s %-*s%s\n", row->name, 19 - (int)strlen(row->name),
+                   row->value_name ? row->value_name : "", row->help);
+        else
+            printf("\n%s:\n", row->help);
+    }
+}
+
+brim_device *brim_open_device(options *given, brim_device_info *info) {
+    brim_device *device = NULL;
+    brim_require(brim_device_open(given->device, &device));
+    *info = (brim_device_info){.struct_size = sizeof *info};
+    brim_require(brim_device_get_info(device, info));
+    if (!given->type)
+        given->type = info->backend == BRIM_BACKEND_CUDA ? BRIM_TYPE_BF16 : BRIM_TYPE_FP32;
+    if (!given->out_type)
+        given->out_type = given->type;
+    return device;
+}
+
+const char *brim_axis_name(brim_axis axis) {
+    if (axis == BRIM_AXIS_NONE)
+        return NULL;
+    return axis == BRIM_AXIS_M ? "m" : "n";
+}
