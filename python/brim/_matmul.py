@@ -10,7 +10,14 @@ from typing import Any, TypeVar
 from ._dtypes import ITEMSIZES, as_dtype
 from ._errors import InvalidArgumentError
 from ._frameworks import framework_of, view_of
-from ._operands import Axis, fold_batch_into_rows, gather, resolve_beta, result_shape
+from ._operands import (
+    Axis,
+    check_out_is_apart,
+    fold_batch_into_rows,
+    gather,
+    resolve_beta,
+    result_shape,
+)
 from ._plan import Plan, submit, take_workspace
 from ._problem import Activation, problem_of
 from ._search import Preference
@@ -67,11 +74,14 @@ def matmul(
         )
     if invariant_axis != "n":  # there the order of summation depends on m
         operands = fold_batch_into_rows(operands)
+    outer_batch = operands["d"].shape[:-3]  # the C library takes one batch axis
+    if outer_batch:
+        check_out_is_apart(operands)
 
     queue = framework.queue(a)
     plan = _cached_plan(problem_of(operands, activation, invariant_axis), preference, queue)
     workspace = take_workspace(plan, a)
-    for index in itertools.product(*map(range, operands["d"].shape[:-3])):
+    for index in itertools.product(*map(range, outer_batch)):
         addresses = {
             name: view.address + sum(map(operator.mul, index, view.strides)) * ITEMSIZES[view.dtype]
             for name, view in operands.items()

@@ -62,23 +62,24 @@ def gather(a: View, b: View, out: Any, c: Any, bias: Any, bias_axis: Axis | None
     elif bias is not None:
         vectors = view_of(bias, "bias").with_axis(0 if bias_axis == "m" else 1)
         operands["bias"] = vectors.broadcast(d.shape, "bias")
-    _check_places(operands)
-    return _merge_batch_axes(operands)
-
-
-def _check_places(operands: Operands) -> None:
-    d = operands["d"]
-    if 0 not in d.shape and any(n > 1 and not s for n, s in zip(d.shape, d.strides, strict=True)):
-        raise InvalidArgumentError("out must not be broadcast: its elements would share memory")
     for name, view in operands.items():
         if view.device is not d.device:
             raise InvalidArgumentError(
                 f"{name} (on {view.device.name}) and out (on {d.device.name}) must be on one device"
             )
+    return _merge_batch_axes(operands)
+
+
+def check_out_is_apart(operands: Operands) -> None:
+    """For a product that takes several runs, since the C library checks each run only by itself."""
+    d = operands["d"]
+    if 0 not in d.shape and any(n > 1 and not s for n, s in zip(d.shape, d.strides, strict=True)):
+        raise InvalidArgumentError(f"out (strides {d.strides}) must not overlap itself")
+    for name, view in operands.items():
         in_place = name in ("c", "d") and view == d
         if not in_place and view.overlaps(d):
             exception = ", unless it is out itself" if name == "c" else ""
-            raise InvalidArgumentError(f"{name} must not overlap out{exception}")
+            raise InvalidArgumentError(f"out must not overlap {name}{exception}")
 
 
 def _merge_batch_axes(operands: Operands) -> Operands:

@@ -1,0 +1,58 @@
+# A thin front to the CMake presets. Tools that are missing get installed in .venv.
+#
+#   make                 the library and the command
+#   make run             multiplies on the best device present, verified and timed
+#   make test            the C unit tests and the pytest suites
+#   make test-extended   the long tests
+#   make lint            formatting, static checks and include layering
+#   make nvcc            installs the CUDA compiler in .venv, for machines with no toolkit
+
+PYTHON ?= python3
+PRESET ?= default
+BRIM_BUILD_DIR ?= build
+JOBS ?= $(shell nproc)
+PYTEST_FLAGS ?=
+CTEST_FLAGS ?=
+
+export BRIM_BUILD_DIR
+# A prefix for commands. The shell expands it, so it sees what an earlier recipe installed.
+TOOLS = PATH="$(CURDIR)/.venv/bin:$$PATH"
+BUILD = $(TOOLS) cmake --build "$(BRIM_BUILD_DIR)" --parallel $(JOBS)
+CTEST = $(TOOLS) ctest --test-dir "$(BRIM_BUILD_DIR)" --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+PYTEST = $(TOOLS) python3 -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)
+PROVIDE = $(TOOLS) $(PYTHON) scripts/provide.py
+
+.PHONY: all configure run build-tests test test-extended lint nvcc clean
+.NOTPARALLEL:
+
+all: configure
+	$(BUILD) --target brim brim_command
+
+configure:
+	@$(PROVIDE) build
+	$(TOOLS) cmake --preset $(PRESET) -B "$(BRIM_BUILD_DIR)"
+
+run: all
+	"$(BRIM_BUILD_DIR)/brim" bench
+
+build-tests: configure
+	@$(PROVIDE) test
+	$(BUILD)
+
+test: build-tests
+	$(CTEST) --label-exclude extended
+	$(PYTEST)
+
+test-extended: build-tests
+	$(CTEST) --label-regex extended
+	$(PYTEST) -m extended
+
+lint: configure
+	@$(PROVIDE) lint
+	$(TOOLS) scripts/lint.sh "$(BRIM_BUILD_DIR)" $(JOBS)
+
+nvcc:
+	@$(PROVIDE) nvcc
+
+clean:
+	rm -rf build

@@ -1,0 +1,77 @@
+"""Installs in .venv whichever tools of a group are missing, and fetches nothing if none is.
+
+The Makefile runs this with .venv/bin first on PATH: python3 scripts/provide.py GROUP
+"""
+
+import importlib.metadata
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+VENV = Path(__file__).resolve().parents[1] / ".venv"
+
+# Linters are pinned, as a new release brings new findings.
+GROUPS = {
+    "build": ["cmake>=3.21", "ninja>=1.10"],
+    "test": ["numpy>=1.25", "pytest>=8", "pytest-xdist>=3.2", "hypothesis>=6"],
+    "lint": ["numpy>=1.25", "ruff==0.17.8", "mypy==2.5.0"],
+    "nvcc": ["cuda-toolkit[nvcc,crt,nvvm,cudart,cccl]==13.0.2"],
+}
+PROGRAMS = ("cmake", "ninja")
+
+
+def numbers(text: str) -> tuple[int, ...]:
+    """The first version number in a text."""
+    match = re.search(r"\d+(\.\d+)*", text)
+    return tuple(map(int, match[0].split("."))) if match else ()
+
+
+def installed_version(name: str) -> tuple[int, ...]:
+    """Empty if it is absent. A program counts wherever on PATH it is."""
+    if name in PROGRAMS:
+        if not shutil.which(name):
+            return ()
+        return numbers(subprocess.run([name, "--version"], capture_output=True, text=True).stdout)
+    try:
+        return numbers(importlib.metadata.version(name))
+    except importlib.metadata.PackageNotFoundError:
+        return ()
+
+
+def is_met(requirement: str) -> bool:
+    name, relation, version = re.split("(>=|==)", requirement)
+    found = installed_version(name.partition("[")[0])
+    return found >= numbers(version) if relation == ">=" else found == numbers(version)
+
+
+def install(requirements: list[str]) -> None:
+    print(f"Installing in {VENV}: {' '.join(requirements)}", flush=True)
+    if not VENV.exists():
+        create = [sys.executable, "-m", "venv", "--system-site-packages", str(VENV)]
+        if subprocess.run(create).returncode != 0:
+            shutil.rmtree(VENV, ignore_errors=True)
+            sys.exit("Python could not make .venv; on Debian or Ubuntu, install python3-venv.")
+    pip = [str(VENV / "bin/python3"), "-m", "pip", "--disable-pip-version-check", "--quiet"]
+    if subprocess.run([*pip, "install", *requirements]).returncode != 0:
+        sys.exit(f"pip could not install {' '.join(requirements)}")
+
+
+def main(group: str) -> None:
+    # A new .venv sees the base Python's packages, but not those of the environment that made it.
+    inherits = VENV.exists() or sys.prefix == sys.base_prefix
+    missing = [requirement for requirement in GROUPS[group] if not is_met(requirement)]
+    if missing:
+        install(missing if inherits else GROUPS[group])
+    if group == "nvcc":
+        # nvcc finds its parts relative to the path that it was called by, so a link will not do.
+        compiler = next(VENV.glob("lib/python*/site-packages/nvidia/*/bin/nvcc"))
+        (VENV / "bin/nvcc").write_text(f'#!/bin/sh\nexec "{compiler}" "$@"\n')
+        (VENV / "bin/nvcc").chmod(0o755)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or sys.argv[1] not in GROUPS:
+        sys.exit(f"usage: provide.py {'|'.join(GROUPS)}")
+    main(sys.argv[1])
