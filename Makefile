@@ -7,7 +7,6 @@
 #   make lint            formatting, static checks and include layering
 #   make nvcc            installs the CUDA compiler in .venv, for machines with no toolkit
 
-PYTHON ?= python3
 PRESET ?= default
 BRIM_BUILD_DIR ?= build
 JOBS ?= $(shell nproc)
@@ -20,7 +19,7 @@ TOOLS = PATH="$(CURDIR)/.venv/bin:$$PATH"
 BUILD = $(TOOLS) cmake --build "$(BRIM_BUILD_DIR)" --parallel $(JOBS)
 CTEST = $(TOOLS) ctest --test-dir "$(BRIM_BUILD_DIR)" --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 PYTEST = $(TOOLS) python3 -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)
-PROVIDE = $(TOOLS) $(PYTHON) scripts/provide.py
+PROVIDE = $(TOOLS) python3 scripts/provide.py
 
 .PHONY: all configure run build-tests test test-extended lint nvcc clean
 .NOTPARALLEL:

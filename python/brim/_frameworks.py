@@ -48,6 +48,8 @@ class _Brim:
 class _NumPy:
     def view(self, array: Any, name: str, written: bool) -> View:
         dtype = as_dtype(array.dtype)
+        if hasattr(array, "mask"):
+            raise UnsupportedError(f"{name} must not be a masked array")
         if written and not array.flags.writeable:
             raise InvalidArgumentError(f"{name} must be writeable")
         if not array.flags.aligned:

@@ -13,7 +13,7 @@ import numpy as np
 import brim
 
 from . import machine, numerics
-from .memory import ROW_MAJOR, Guarded, HostLab, Operand, Placement, TorchLab
+from .memory import GRID_BYTES, ROW_MAJOR, Guarded, HostLab, Operand, Placement, TorchLab
 
 # From this many elements in its operands, a product on a real GPU is checked there.
 TORCH_ELEMENTS = 1 << 14
@@ -62,6 +62,19 @@ class Case:
             name: (shape if name in self.shared else batch + shape, dtype, placement)
             for name, (shape, dtype, placement) in found.items()
         }
+
+    def problem(self):
+        """The problem with no bias and C in place, for planning with nothing allocated."""
+        layouts = {}
+        for name in "abd":
+            shape, dtype, placement = self.operands()[name]
+            *batch_stride, row_stride, column_stride = placement.strides(shape, dtype)
+            bits = placement.offset * brim.itemsize(dtype) | GRID_BYTES
+            strides = (row_stride, column_stride, sum(batch_stride))
+            layouts[name] = brim.Layout(dtype, *strides, alignment_bytes=bits & -bits)
+        batch_count = 1 if self.batch is None else self.batch
+        traits = {"batch_count": batch_count, "invariant_axis": self.invariant_axis}
+        return brim.Problem(self.m, self.n, self.k, **layouts, **traits)
 
 
 def lab_for(device, case):

@@ -1,0 +1,239 @@
+"""What each row of a catalogue must be able to do, and problems that make it do each thing.
+
+These expectations come from the row's name and its device, never from what the planner offers, so a
+combination that goes missing is a failure.
+"""
+
+import itertools
+import math
+import random
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import brim
+from support import machine
+from support.memory import Placement
+from support.product import Case
+
+SCHEDULES = ("data-parallel", "split-k", "stream-k", "one-tile", "two-tile", "split-tail")
+LAUNCHES = ("static", "dynamic", "non-persistent")
+SPLIT_SCHEDULES = ("split-k", "split-tail")
+
+# The fewest workers for which the four regimes differ and a tile can have three contributors.
+FEW_WORKERS = 4
+
+# What two-tile makes of a problem, and the schedules that share no tile there.
+UNSHARED = {
+    "edge": ("data-parallel", "two-tile"),
+    "stream-k-only": ("data-parallel",),
+    "data-parallel-only": ("data-parallel", "stream-k", "one-tile", "two-tile"),
+    "data-parallel-and-two-tile": ("data-parallel",),
+}
+REGIMES = tuple(UNSHARED)
+
+
+class Way(NamedTuple):
+    schedule: str
+    launch: str
+    fixup: str
+
+
+class Variant(NamedTuple):
+    """What a row decides at run time."""
+
+    dtype: str
+    wide_output: bool  # fp32 rather than the input's type
+    layout: tuple[str, str]  # the orders of A and B
+    d_order: str
+    swapped: bool
+    cluster: tuple[int, int]
+    off_grid: str  # the inputs that are off the 16-byte grid
+
+
+def regime_size(regime, workers, deep):
+    """Tiles and iterations. A deep K loop wraps around any pipeline within one tile."""
+    iterations = 13 if deep else 3
+    return {
+        "edge": ((workers - 1) // 3, 3),
+        "stream-k-only": (workers // 3 + 1, iterations + 2),
+        "data-parallel-only": (workers * (2 if deep else 1), iterations),
+        "data-parallel-and-two-tile": (2 * workers + workers // 4, iterations),
+    }[regime]
+
+
+def assert_regime(regime, two_tile):
+    """Checks a two-tile plan's partition against the definition of the regime."""
+    tiles, workers = two_tile.tiles, two_tile.workers
+    counts = (two_tile.whole_tiles, two_tile.shared_tiles)
+    if regime == "edge":
+        assert tiles * two_tile.iterations < workers
+        assert counts == (tiles, 0)
+    elif regime == "stream-k-only":
+        assert counts == (0, tiles)
+        assert two_tile.max_contributors >= 3
+    elif regime == "data-parallel-only":
+        assert tiles % workers == 0
+        assert counts == (tiles, 0)
+    else:
+        assert counts == (workers, workers + tiles % workers)
+        assert tiles % workers != 0
+
+
+@dataclass(frozen=True)
+class Row:
+    device: brim.Device
+    kernel: brim.Kernel
+
+    @property
+    def on_cuda(self):
+        return self.device.name.startswith("cuda")
+
+    @property
+    def is_chunked(self):
+        """It is for batch-invariant problems, which allow only their own chunks of K."""
+        return "chunked" in self.kernel.name
+
+    @property
+    def is_unaligned(self):
+        return "unaligned" in self.kernel.name
+
+    @property
+    def schedules(self):
+        return ("data-parallel", *SPLIT_SCHEDULES) if self.is_chunked else SCHEDULES
+
+    def random(self, *purpose):
+        return random.Random(f"{self.kernel.name} {purpose}")
+
+    def ways(self, regime, cluster=(1, 1)):
+        """Every schedule, launch style and fix-up that applies."""
+        fixups = ("last-arriver", "second-kernel") if self.on_cuda else ("last-arriver",)
+        ways = [
+            Way(schedule, launch, fixup)
+            for schedule, launch in itertools.product(self.schedules, LAUNCHES)
+            for fixup in (("none",) if schedule in UNSHARED[regime] else fixups)
+        ]
+        if self.on_cuda and cluster == (1, 1) and "pingpong" not in self.kernel.name:
+            ways.append(Way("split-k", "non-persistent", "cluster"))
+        return ways
+
+    def levels(self):
+        """The values that each field of a Variant takes."""
+        orders = ("row", "column")
+        multicast = self.on_cuda and not self.is_unaligned
+        return Variant(
+            dtype=self.kernel.dtypes,
+            wide_output=(False, True) if self.on_cuda else (False,),
+            layout=tuple(itertools.product(orders, orders)),
+            d_order=orders,
+            swapped=(False, True),
+            cluster=((1, 1), (2, 1), (1, 2)) if multicast else ((1, 1),),
+            off_grid=("a", "b", "ab") if self.is_unaligned else ("", "", "", "", "a", "b", "ab"),
+        )
+
+    def variants(self, count, *purpose):
+        """A seeded sample in which each field takes each of its values, if there is room."""
+        generator = self.random(*purpose)
+        columns = []
+        for values in self.levels():
+            column = list(values) * math.ceil(count / len(values))
+            generator.shuffle(column)
+            column = (list(dict.fromkeys(column)) + column)[:count]
+            generator.shuffle(column)
+            columns.append(column)
+        return [Variant(*values) for values in zip(*columns, strict=True)]
+
+    def case(self, variant, m, n, k, **options):
+        def place(name, order):
+            off_grid = name in variant.off_grid
+            return Placement(order, on_grid=not off_grid, offset=int(off_grid))
+
+        return Case(
+            m,
+            n,
+            k,
+            variant.dtype,
+            "fp32" if variant.wide_output else None,
+            invariant_axis=("n" if variant.swapped else "m") if self.is_chunked else None,
+            place_a=place("a", variant.layout[0]),
+            place_b=place("b", variant.layout[1]),
+            place_d=Placement(variant.d_order),
+            **options,
+        )
+
+    def tiling(self, variant):
+        """A data-parallel solution with the variant's decisions, for all the workers that fit."""
+        kernel, (cluster_m, cluster_n) = self.kernel, variant.cluster
+        preference = brim.Preference(
+            kernel=kernel.name,
+            schedule="data-parallel",
+            launch="static",
+            cluster_m=cluster_m,
+            cluster_n=cluster_n,
+        )
+        problem = self.case(variant, 8192, 8192, 8192).problem()
+        found = brim.find_solutions(problem, preference, self.device, limit=1)[0]
+        tile = (kernel.tile_m, kernel.tile_n, kernel.tile_k)
+        if not self.on_cuda:  # there the tile is free: take several register tiles
+            tile = (3 * kernel.tile_m, 2 * kernel.tile_n, 16)
+        tile_m, tile_n = tile[1::-1] if variant.swapped else tile[:2]
+        return replace(found, swapped=variant.swapped, tile_m=tile_m, tile_n=tile_n, tile_k=tile[2])
+
+
+class Trial:
+    """A row and a variant, with a case sized to put its workers in a regime."""
+
+    def __init__(self, row, variant, regime, *, few_workers=False, seed=0, **options):
+        self.row, self.variant, self.regime = row, variant, regime
+        self.generator = row.random(variant, regime, seed)
+        tiling = row.tiling(variant)
+        small = few_workers or machine.is_model(row.device)
+        workers = FEW_WORKERS if small else max(tiling.workers, FEW_WORKERS)
+        self.tiling = replace(tiling, workers=workers)
+        self.tiles, iterations = regime_size(regime, workers, deep=not small)
+
+        rows, columns = self._grid()
+        m = self._ragged(rows, tiling.tile_m * tiling.cluster_m)
+        n = self._ragged(columns, tiling.tile_n * tiling.cluster_n)
+        k = self._ragged(iterations, tiling.tile_k)
+        self.case = row.case(variant, m, n, k, seed=self.generator.randrange(1 << 20), **options)
+        self.chunks = self._deepen_until_chunked() if row.is_chunked else None
+
+    def _grid(self):
+        """Tile rows and columns. With many tiles across the tokens, K would never be chunked."""
+        if self.row.is_chunked:
+            return (1, self.tiles) if self.variant.swapped else (self.tiles, 1)
+        side = max(x for x in range(1, math.isqrt(self.tiles) + 1) if self.tiles % x == 0)
+        return self.generator.sample([side, self.tiles // side], 2)
+
+    def _ragged(self, count, tile):
+        """A size of `count` tiles whose last is cut short; a lone tile keeps half or more."""
+        return count * tile - self.generator.randint(1, tile - 1 if count > 1 else tile // 2)
+
+    def _deepen_until_chunked(self):
+        preference = brim.Preference(kernel=self.row.kernel.name, schedule="split-k")
+        while self.case.k < 1 << 14:
+            found = brim.find_solutions(self.case.problem(), preference, self.row.device, limit=1)
+            if found[0].splits > 1:
+                return found[0].splits
+            self.case = replace(self.case, k=self.case.k + 2 * self.tiling.tile_k)
+        raise AssertionError(f"K is never cut into chunks, up to {self.case}")
+
+    def ways(self):
+        return self.row.ways(self.regime, self.variant.cluster)
+
+    def solution(self, way):
+        splits = split_tiles = 0
+        if way.schedule in SPLIT_SCHEDULES:
+            iterations = math.ceil(self.case.k / self.tiling.tile_k)
+            splits = self.chunks or self.generator.randint(2, min(iterations, 4))
+        if way.schedule == "split-tail":
+            split_tiles = self.tiles % self.tiling.workers or self.tiling.workers // 2
+        return replace(self.tiling, **way._asdict(), splits=splits, split_tiles=split_tiles)
+
+    def assert_regime(self, product):
+        if self.row.is_chunked:  # two-tile is not allowed
+            way = Way("data-parallel", "static", "none")
+            assert product.plan(self.solution(way)).partition.tiles == self.tiles
+        else:
+            way = next(way for way in self.ways() if way.schedule == "two-tile")
+            assert_regime(self.regime, product.plan(self.solution(way)).partition)

@@ -1,0 +1,130 @@
+"""Batch invariance: a token's results have the same bits, whatever else changes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import brim
+from support import machine
+from support.memory import COLUMN_MAJOR, HostLab, Placement
+from support.product import Case, Product
+
+from .rows import LAUNCHES
+
+TOKENS, FEATURES, DEPTH = 150, 40, 2100
+OFF_GRID = Placement(on_grid=False, padding=1, offset=1)
+
+
+class Layer:
+    """Fixed weights and tokens. Results come with the tokens along their first axis."""
+
+    def __init__(self, device, axis):
+        self.device, self.axis = device, axis
+        generator = np.random.default_rng(5)
+        self.tokens = generator.standard_normal((TOKENS, DEPTH))
+        self.weights = generator.standard_normal((DEPTH, FEATURES))
+        self.bias = generator.standard_normal(FEATURES)
+        self.bits = self.run(self.product(range(TOKENS)))
+
+    def product(self, chosen, **changes):
+        """The output is fp32, whose last bits show any change in the order of the sum."""
+        tokens, dtype = self.tokens[list(chosen)], machine.input_types(self.device)[0]
+        a, b = (tokens, self.weights) if self.axis == "m" else (self.weights.T, tokens.T)
+        case = Case(len(a), b.shape[1], DEPTH, dtype, "fp32", data="normal", alpha=0.03)
+        epilogue = {"bias": "n" if self.axis == "m" else "m", "activation": "silu"}
+        case = replace(case, **{"invariant_axis": self.axis, **epilogue, **changes})
+        return Product(self.device, case, HostLab(self.device), a=a, b=b, bias=self.bias)
+
+    def run(self, product, choice=None):
+        result = product.verify(choice)
+        return result if self.axis == "m" else result.T
+
+    def assert_same(self, chosen, product, choice=None):
+        plan = product.plan(choice)
+        differing = np.count_nonzero(self.run(product, plan) != self.bits[list(chosen)])
+        assert differing == 0, plan.solution
+
+
+@pytest.fixture(scope="module", params=["m", "n"])
+def layer(device, request):
+    return Layer(device, request.param)
+
+
+@pytest.mark.parametrize("count", [1, 2, 8, 17, 64, 65, 130])
+def test_count_and_position(layer, count):
+    chosen = np.random.default_rng(count).permutation(TOKENS)[:count]
+    layer.assert_same(chosen, layer.product(chosen))
+
+
+def test_more_tokens_than_one_wave(layer):
+    """With a tile for every worker the planner stops splitting K among them."""
+    count = 300 if machine.is_model(layer.device) else 20_000
+    chosen = np.arange(count) % TOKENS
+    layer.assert_same(chosen, layer.product(chosen))
+
+
+def test_budget_workspace_and_schedule(layer):
+    chosen = range(40, 110)
+    product = layer.product(chosen)
+    preferences = [
+        brim.Preference(compute_units=1),
+        brim.Preference(compute_units=3),
+        brim.Preference(workspace_limit_bytes=0),
+        brim.Preference(workspace_limit_bytes=50_000),
+        brim.Preference(data_parallel=True),
+        brim.Preference(grid_multiplier=3),
+        brim.Preference(schedule="split-tail", workers=3),
+        *(brim.Preference(schedule="split-k", launch=launch) for launch in LAUNCHES),
+    ]
+    for preference in preferences:
+        layer.assert_same(chosen, product, preference)
+
+
+@pytest.mark.parametrize("operand", ["place_a", "place_b", "place_d", "place_bias"])
+def test_alignment_and_layout(layer, operand):
+    chosen = range(3, 24)
+    for placement in (OFF_GRID, COLUMN_MAJOR):
+        product = layer.product(chosen, **{operand: placement})
+        layer.assert_same(chosen, product)
+        layer.assert_same(chosen, product, brim.Preference(workspace_limit_bytes=0))
+
+
+@pytest.mark.parametrize("limit", [12, pytest.param(300, marks=pytest.mark.extended)])
+def test_ranked_solutions(layer, limit):
+    chosen = range(100, 133)
+    product = layer.product(chosen)
+    solutions = product.solutions(limit=limit)
+    assert len(solutions) > 1
+    for solution in solutions:
+        layer.assert_same(chosen, product, solution)
+
+
+def test_every_kernel_that_takes_the_problem(layer):
+    chosen = range(20)
+    products = [layer.product(chosen), layer.product(chosen, place_a=OFF_GRID, place_b=OFF_GRID)]
+    accepted = []
+    for kernel in brim.catalogue(layer.device):
+        product = products["unaligned" in kernel.name]
+        try:
+            solution = product.solutions(
+                brim.Preference(kernel=kernel.name, schedule="data-parallel")
+            )[0]
+        except brim.NoSolutionError:
+            assert "chunked" not in kernel.name
+            continue
+        layer.assert_same(chosen, product, solution)
+        accepted.append(kernel)
+    assert accepted
+
+
+def test_schedules_that_cut_k_elsewhere_are_refused(layer):
+    with pytest.raises(brim.NoSolutionError, match="invariance"):
+        layer.product(range(8)).plan(brim.Preference(schedule="stream-k", workers=7))
+
+
+def test_the_bits_do_vary_without_it(layer):
+    """So the tests above can fail."""
+    product = layer.product(range(8), invariant_axis=None)
+    result = layer.run(product, brim.Preference(schedule="stream-k", workers=7))
+    assert (result != layer.bits[:8]).any()
