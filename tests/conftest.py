@@ -1,5 +1,7 @@
 """Fixtures and options for every pytest suite; docs/testing.md describes them."""
 
+from collections import Counter
+
 import hypothesis
 import pytest
 
@@ -45,6 +47,13 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
     return _forbid_skip((yield), collector.config)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Says once what each missing part is, however many tests lack it."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    for reason, count in Counter(report.longrepr[2] for report in skipped).items():
+        terminalreporter.write_line(f"{count} skipped: {reason.removeprefix('Skipped: ')}")
 
 
 @pytest.fixture(scope="session", params=machine.BACKENDS)

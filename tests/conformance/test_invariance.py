@@ -59,7 +59,7 @@ def test_count_and_position(layer, count):
 
 def test_more_tokens_than_one_wave(layer):
     """With a tile for every worker the planner stops splitting K among them."""
-    count = 300 if machine.is_model(layer.device) else 20_000
+    count = 20_000 if machine.is_real_gpu(layer.device) else 300
     chosen = np.arange(count) % TOKENS
     layer.assert_same(chosen, layer.product(chosen))
 

@@ -73,7 +73,7 @@ def absent_reason(backend):
         reason = "the library has no kernel for the device"
     if reason is None:
         return None
-    return f"needs an H100, or the GPU model, which `make` builds if it finds nvcc ({reason})"
+    return f"needs an H100, or the GPU model, which `make nvcc test` builds ({reason})"
 
 
 def require_device(backend):
