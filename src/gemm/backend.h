@@ -124,7 +124,8 @@ struct gemm_backend {
     /* Fills plan->state, if it needs any. May be NULL. */
     brim_status (*prepare)(const gemm_task *task, brim_gemm_plan *plan);
 
-    /* The operands are checked, and D is not empty. Alpha or k may be 0. */
+    /* The operands are checked, and D is not empty. Alpha may be 0, and is if k is. Operands that
+     * are not to be read are null. */
     brim_status (*run)(const brim_gemm_plan *plan, brim_queue *queue,
                        const brim_gemm_operands *operands);
 };

@@ -4,6 +4,8 @@
  */
 #include "gemm/footprint.h"
 
+#include "base/checked.h"
+
 enum {
     MAX_TERMS = 2 * FOOTPRINT_AXES + 1,
     PLANNING_STEPS = 1 << 18, /* about a millisecond, and only for layouts that are not nested */
@@ -58,7 +60,6 @@ static void merge_terms(equation *sum) {
     sum->count = kept;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the depth is at most MAX_TERMS. */
 static bool search(equation *sum, int count, int64_t target) {
     if (target == 0)
         return true;
@@ -100,8 +101,8 @@ bool brim_footprint_of_matrix(const brim_matrix_layout *layout, int64_t rows, in
             strides[axis] < 0 ? -result->element_bytes : result->element_bytes;
         int64_t reach = 0;
         result->last_index[axis] = sizes[axis] - 1;
-        if (__builtin_mul_overflow(strides[axis], signed_bytes, &result->stride_bytes[axis]) ||
-            __builtin_mul_overflow(result->stride_bytes[axis], sizes[axis] - 1, &reach) ||
+        if (!checked_multiply(strides[axis], signed_bytes, &result->stride_bytes[axis]) ||
+            !checked_multiply(result->stride_bytes[axis], sizes[axis] - 1, &reach) ||
             reach >= FOOTPRINT_SPAN_LIMIT_BYTES - result->span_bytes)
             return false;
         result->span_bytes += reach;
@@ -122,7 +123,7 @@ bool brim_footprint_overlaps_itself(const footprint *shape) {
     for (int axis = 0; axis < FOOTPRINT_AXES; axis++) {
         if (shape->last_index[axis] > 0 && shape->stride_bytes[axis] == 0)
             return true;
-        if (__builtin_mul_overflow(elements, shape->last_index[axis] + 1, &elements))
+        if (!checked_multiply(elements, shape->last_index[axis] + 1, &elements))
             return true;
         add_term(&axes, shape->stride_bytes[axis], shape->last_index[axis]);
     }

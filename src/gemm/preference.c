@@ -57,7 +57,10 @@ static brim_status check(const brim_device *device, const brim_gemm_preference *
     return check_counts(preference);
 }
 
-static void apply_settings(const settings *forced, brim_gemm_preference *preference) {
+static brim_status apply_settings(const settings *forced, brim_gemm_preference *preference) {
+    if (forced->workers > GEMM_MAX_WORKERS)
+        return BRIM_FAIL(BRIM_ERROR_SETTING, "gemm: BRIM_GEMM_WORKERS (%d) must be at most %d",
+                         forced->workers, GEMM_MAX_WORKERS);
     if (forced->workspace_limit_bytes < preference->workspace_limit_bytes)
         preference->workspace_limit_bytes = forced->workspace_limit_bytes;
     if (forced->compute_units > 0 &&
@@ -78,6 +81,7 @@ static void apply_settings(const settings *forced, brim_gemm_preference *prefere
         preference->grid_multiplier = forced->grid_multiplier;
     }
     preference->data_parallel = preference->data_parallel || forced->data_parallel;
+    return BRIM_OK;
 }
 
 brim_status brim_gemm_preference_read(const brim_device *device,
@@ -89,6 +93,5 @@ brim_status brim_gemm_preference_read(const brim_device *device,
                                  BRIM_SIZE_THROUGH(brim_gemm_preference, reserved), preference,
                                  sizeof *preference));
     BRIM_TRY(check(device, preference));
-    apply_settings(brim_settings(), preference);
-    return BRIM_OK;
+    return apply_settings(brim_settings(), preference);
 }

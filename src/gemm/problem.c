@@ -1,5 +1,6 @@
 #include "gemm/problem.h"
 
+#include "base/checked.h"
 #include "base/error.h"
 #include "base/sized.h"
 
@@ -32,8 +33,8 @@ static brim_status check_sizes(const brim_gemm_problem *problem) {
         if (sizes[i] < 0)
             return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                              "gemm: %s (%" PRId64 ") must not be negative", names[i], sizes[i]);
-        if (sizes[i] > 0 && (__builtin_mul_overflow(product, sizes[i], &product) ||
-                             product > GEMM_MAX_MULTIPLY_ADDS))
+        if (sizes[i] > 0 &&
+            (!checked_multiply(product, sizes[i], &product) || product > GEMM_MAX_MULTIPLY_ADDS))
             return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                              "gemm: m x n x k x batch_count (%" PRId64 " x %" PRId64 " x %" PRId64
                              " x %" PRId64 ") must be at most 2^62",

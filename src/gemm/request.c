@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "gemm/preference.h"
 
-#pragma weak brim_cpu_gemm
 #pragma weak brim_cuda_gemm
 
 const gemm_backend *brim_gemm_backend(const brim_device *device) {

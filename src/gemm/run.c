@@ -11,7 +11,9 @@ brim_status brim_gemm_operands_read(const brim_gemm_problem *problem,
     BRIM_TRY(brim_sized_read("gemm: operands", callers,
                              BRIM_SIZE_THROUGH(brim_gemm_operands, workspace_bytes), operands,
                              sizeof *operands));
-    if (operands->alpha == 0 || problem->k == 0)
+    if (problem->k == 0)
+        operands->alpha = 0; /* an infinite one would turn the empty sum into NaN */
+    if (operands->alpha == 0)
         operands->a = operands->b = (brim_buffer){0};
     if (operands->beta == 0)
         operands->c = (brim_buffer){0};
@@ -43,7 +45,7 @@ brim_status brim_gemm_check_workspace(const brim_gemm_operands *operands, int64_
 static brim_status locate_operands(const brim_gemm_plan *plan, const brim_gemm_operands *operands,
                                    const void *addresses[GEMM_OPERAND_COUNT]) {
     const brim_gemm_problem *problem = &plan->problem;
-    const bool multiplies = operands->alpha != 0 && problem->k > 0;
+    const bool multiplies = operands->alpha != 0;
     const struct {
         brim_buffer buffer;
         int32_t alignment_bytes;
@@ -60,9 +62,8 @@ static brim_status locate_operands(const brim_gemm_plan *plan, const brim_gemm_o
         addresses[i] = buffer_address(table[i].buffer);
         if (!addresses[i] && table[i].touched)
             return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
-                             "gemm: %s must not be NULL (alpha is %g, beta %g and k %" PRId64 ")",
-                             brim_gemm_operand_name(i), operands->alpha, operands->beta,
-                             problem->k);
+                             "gemm: %s must not be NULL, as this run uses it",
+                             brim_gemm_operand_name(i));
         if ((uintptr_t)addresses[i] & (uintptr_t)(table[i].alignment_bytes - 1))
             return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                              "gemm: %s (%p) must be aligned to %d bytes, as its layout states",
@@ -102,9 +103,6 @@ static brim_status check_workspace_is_apart(const brim_gemm_plan *plan, const vo
 
 brim_status brim_gemm_submit(const brim_gemm_plan *plan, brim_queue *queue,
                              const brim_gemm_operands *operands) {
-    if (plan->device->info.offline)
-        return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED, "gemm: %s can plan but not run",
-                         plan->device->info.name);
     if (plan->footprints.of[GEMM_D].span_bytes == 0)
         return BRIM_OK;
     const void *addresses[GEMM_OPERAND_COUNT];
@@ -122,6 +120,7 @@ brim_status brim_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
     if (!plan || !queue)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "gemm: %s must not be NULL",
                          plan ? "queue" : "plan");
+    BRIM_TRY(brim_device_check_online("gemm", plan->device));
     if (queue->device != plan->device)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "gemm: the queue (on %s) must be on the plan's device (%s)",
