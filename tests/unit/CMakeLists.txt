@@ -15,3 +15,22 @@ foreach(source ${test_sources})
     set_tests_properties(${name}_extended PROPERTIES LABELS extended TIMEOUT 900 SKIP_RETURN_CODE 77)
   endif()
 endforeach()
+
+add_test(NAME exports
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:brim>
+                 -DHEADERS=${PROJECT_SOURCE_DIR}/include/brim
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.cmake)
+
+# Each public header stands alone, in both languages, and no struct has padding.
+file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/brim/*.h)
+set(strict -fsyntax-only -Wall -Wextra -Wpadded -pedantic -Werror -I${PROJECT_SOURCE_DIR}/include)
+add_test(NAME headers_as_c COMMAND ${CMAKE_C_COMPILER} -x c -std=c11 ${strict} ${public_headers})
+find_program(BRIM_CXX_COMPILER NAMES c++ g++ clang++)
+if(BRIM_CXX_COMPILER)
+  add_test(NAME headers_as_cxx
+           COMMAND ${BRIM_CXX_COMPILER} -x c++ -std=c++11 ${strict} ${public_headers})
+else()
+  add_test(NAME headers_as_cxx
+           COMMAND ${CMAKE_COMMAND} -E echo "Skipped: install a C++ compiler, such as g++")
+  set_tests_properties(headers_as_cxx PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+endif()

@@ -37,10 +37,11 @@ void test_context(const char *format, ...) {
 void test_fail(const char *file, int line, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "%s:%d: ", file, line);
-    vfprintf(stderr, format, arguments);
-    fprintf(stderr, "%s%s\n", context[0] ? "\n    in case: " : "", context);
+    printf("%s:%d: ", file, line);
+    vprintf(format, arguments);
+    printf("%s%s\n", context[0] ? "\n    in case: " : "", context);
     va_end(arguments);
+    fflush(stdout);
     _exit(EXIT_FAILURE);
 }
 

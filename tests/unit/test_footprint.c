@@ -69,10 +69,8 @@ static bool blocks_overlap(int64_t row, int64_t column, int64_t step) {
     const brim_matrix_layout layout = {BRIM_TYPE_FP64, 0, step, leading, leading * leading};
     const footprint block = footprint_of((matrix){layout, 20000, 30000, 1000});
     const uintptr_t origin = UINT64_C(1) << 40;
-    /* NOLINTBEGIN(performance-no-int-to-ptr): nothing is read at these addresses. */
     return footprints_overlap(&block, (void *)origin, &block,
                               (void *)(origin + 8 * (row + column * leading)));
-    /* NOLINTEND(performance-no-int-to-ptr) */
 }
 
 TEST(large_blocks_of_one_array_are_decided_exactly) {
