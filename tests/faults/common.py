@@ -1,0 +1,93 @@
+"""Sizes for each device, and plans that between them take every path through a launch."""
+
+import dataclasses
+import itertools
+
+import brim
+from support import machine
+from support.memory import Guarded
+from support.product import Case, Product
+
+SCHEDULES = ("data-parallel", "split-k", "stream-k", "one-tile", "two-tile", "split-tail")
+LAUNCHES = ("static", "dynamic", "non-persistent")
+
+# A way is a schedule, a launch style and a fix-up; None leaves one to the planner.
+OTHER_FIXUPS = (
+    ("split-k", "static", "second-kernel"),
+    ("stream-k", "non-persistent", "second-kernel"),
+    ("split-k", "non-persistent", "cluster"),
+)
+ALL_WAYS = (*itertools.product(SCHEDULES, LAUNCHES, ["last-arriver"]), *OTHER_FIXUPS)
+
+# The planner's choice, then each schedule, launch style and fix-up at least once.
+WAYS = (
+    (None, None, None),
+    ("data-parallel", "static", None),
+    ("split-k", "non-persistent", "last-arriver"),
+    ("stream-k", "static", "last-arriver"),
+    ("one-tile", "non-persistent", "last-arriver"),
+    ("two-tile", "dynamic", "last-arriver"),
+    ("split-tail", "dynamic", "last-arriver"),
+    *OTHER_FIXUPS,
+)
+
+
+def pick(device, *, gpu, cpu, model):
+    """The value meant for this kind of device."""
+    if device.name == "cpu":
+        return cpu
+    return model if machine.is_model(device) else gpu
+
+
+def case_on(device, shape, **options):
+    """A case in the device's narrowest type."""
+    return Case(*shape, **{"dtype": machine.input_types(device)[0], **options})
+
+
+def ragged_shape(device):
+    """Several tiles, cut off along every axis, and deep enough to share."""
+    return pick(device, gpu=(397, 531, 2093), cpu=(101, 75, 2093), model=(141, 75, 397))
+
+
+def crowd(device):
+    """Workers to force, so that tiles are shared however few cores there are. A GPU has its own."""
+    return pick(device, gpu=None, cpu=7, model=5)
+
+
+def plans(problem, device, ways=WAYS, **forced):
+    """A plan for each way. Only the fix-ups that not every kernel has may be missing."""
+    made = []
+    for way in ways:
+        schedule, launch, fixup = way
+        preference = brim.Preference(schedule=schedule, launch=launch, fixup=fixup, **forced)
+        try:
+            made.append(brim.Plan(problem, preference, device))
+        except brim.NoSolutionError:
+            if way not in OTHER_FIXUPS:
+                raise
+    return made
+
+
+def verify_ways(product, ways=WAYS, **forced):
+    for plan in plans(product.problem, product.device, ways, **forced):
+        product.verify(plan)
+
+
+def workspace_for(product, *sharing_plans):
+    return Guarded(product.lab, max(plan.solution.workspace_bytes for plan in sharing_plans))
+
+
+class Tally:
+    """Runs that each add A·B to D, exactly. One look at the end then checks every one of them."""
+
+    def __init__(self, device, shape, runs, **options):
+        case = case_on(device, shape, out_dtype="fp32", beta=1, **options)
+        self.product = Product(device, dataclasses.replace(case, alpha=runs))
+        assert abs(self.product.expected).max() < 2**23, "fp32 would round the sums"
+        self.product.reset()
+
+    def add(self, plan, workspace=None, queue=None):
+        plan.run(**self.product.arrays, workspace=workspace, queue=queue)
+
+    def check(self, note=""):
+        self.product.check(self.product.result(), note)

@@ -1,0 +1,66 @@
+"""Any pointer that is aligned to its element works, and any legal stride."""
+
+import dataclasses
+
+import pytest
+
+import brim
+from faults.common import case_on, crowd, pick, ragged_shape, verify_ways
+from support.memory import ROW_MAJOR, Placement
+from support.product import Product
+
+MOVES = {
+    "moved by one": Placement(offset=1),
+    "column-major, moved by one": Placement("column", offset=1),
+    "odd leading stride": Placement(on_grid=False, padding=2),
+    "every other element": Placement(step=2),
+    "backwards": Placement(flipped=(-1,)),
+}
+
+FEW_WAYS = (
+    (None, None, None),
+    ("stream-k", "static", "last-arriver"),
+    ("split-k", "static", "second-kernel"),
+    ("split-k", "non-persistent", "cluster"),
+)
+
+
+def verify_with_and_without_workspace(product):
+    verify_ways(product, FEW_WAYS, workers=crowd(product.device))
+    product.verify(brim.Preference(workspace_limit_bytes=0))
+    product.assert_inputs_intact()
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("name", ["a", "b", "c", "d", "bias"])
+def test_each_operand_off_the_grid_in_turn(device, name, move):
+    shape = pick(device, gpu=(269, 141, 525), cpu=ragged_shape(device), model=(77, 43, 269))
+    bias = "m" if MOVES[move].order == "column" else "n"
+    case = case_on(device, shape, beta=2, bias=bias, place_c=ROW_MAJOR)
+    case = dataclasses.replace(case, **{f"place_{name}": MOVES[move]})
+    verify_with_and_without_workspace(Product(device, case))
+
+
+def test_batches_that_start_off_the_grid(device):
+    odd = Placement(on_grid=False)
+    case = case_on(device, (37, 21, 269), batch=3, bias="n", out_dtype="fp32")
+    places = dict.fromkeys(("place_a", "place_b", "place_d", "place_bias"), odd)
+    verify_with_and_without_workspace(Product(device, dataclasses.replace(case, **places)))
+
+
+@pytest.mark.parametrize("order", ["row", "column"])
+@pytest.mark.parametrize("axis", ["m", "n", "k"])
+def test_a_vocabulary_of_50257_along_each_axis(device, axis, order):
+    other = pick(device, gpu=768, cpu=16, model=72)
+    sizes = dict.fromkeys("mnk", other) | {axis: pick(device, gpu=50257, cpu=50257, model=337)}
+    places = dict.fromkeys(("place_a", "place_b", "place_d"), Placement(order, on_grid=False))
+    verify_with_and_without_workspace(Product(device, case_on(device, sizes.values(), **places)))
+
+
+def test_a_pointer_inside_an_element_is_refused(device):
+    product = Product(device, case_on(device, (16, 16, 16)))
+    plan, a = product.plan(), product.arrays["a"]
+    product.arrays["a"] = brim.Array(a.buffer, a.shape, a.dtype, a.strides, a.offset_bytes + 1)
+    with pytest.raises(brim.InvalidArgumentError, match="must be aligned"):
+        product.submit(plan)
+    product.d.assert_untouched()

@@ -1,0 +1,78 @@
+"""What BLAS does not read is not read, the epilogue always runs, and an empty result is success.
+
+Every operand also has NaN beside its rows and on both sides, which edge tiles must not take in.
+"""
+
+import math
+
+import pytest
+
+from faults.common import case_on, crowd, plans, ragged_shape, verify_ways
+from support.memory import COLUMN_MAJOR, ROW_MAJOR, Placement
+from support.product import Product
+
+OUTPUTS = pytest.mark.parametrize(
+    "place_d",
+    [ROW_MAJOR, COLUMN_MAJOR, Placement(on_grid=False, offset=1)],
+    ids=["row-major", "column-major", "unaligned"],
+)
+
+
+@OUTPUTS
+@pytest.mark.parametrize("c_is_d", [False, True], ids=["apart", "in place"])
+def test_with_beta_zero_c_is_not_read(device, place_d, c_is_d):
+    case = case_on(device, ragged_shape(device), place_c=place_d, place_d=place_d, bias="m")
+    product = Product(device, case, c=math.nan)
+    if c_is_d:
+        product.arrays["c"] = product.arrays["out"]  # each run starts from a D of NaN
+    verify_ways(product, workers=crowd(device))
+
+
+@OUTPUTS
+def test_with_alpha_zero_a_and_b_are_not_read(device, place_d):
+    epilogue = {"alpha": 0, "beta": 2, "bias": "n", "activation": "relu"}
+    case = case_on(device, ragged_shape(device), place_d=place_d, **epilogue)
+    verify_ways(Product(device, case, a=math.nan, b=math.inf), workers=crowd(device))
+
+
+def test_with_alpha_and_beta_zero_the_result_is_zero(device):
+    case = case_on(device, ragged_shape(device), alpha=0, place_c=ROW_MAJOR)
+    verify_ways(Product(device, case, a=math.nan, b=math.nan, c=math.nan), workers=crowd(device))
+
+
+@OUTPUTS
+@pytest.mark.parametrize("bias", ["m", "n"])
+def test_with_k_zero_the_epilogue_still_runs(device, place_d, bias):
+    shape = (*ragged_shape(device)[:2], 0)
+    case = case_on(device, shape, beta=2, bias=bias, activation="relu", place_d=place_d)
+    verify_ways(Product(device, case))
+
+
+@pytest.mark.parametrize("alpha", [math.nan, math.inf])
+def test_with_k_zero_alpha_plays_no_part(device, alpha):
+    product = Product(device, case_on(device, (40, 24, 0), beta=2))
+    product.reset()
+    product.plan().run(**product.arrays, alpha=alpha, beta=2)
+    product.check(product.result())
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "k", "batch"), [(0, 24, 16, None), (40, 0, 16, None), (0, 0, 0, None), (8, 8, 8, 0)]
+)
+def test_an_empty_result_is_success(device, m, n, k, batch):
+    product = Product(device, case_on(device, (m, n, k), batch=batch, beta=2, bias="n"))
+    for plan in plans(product.problem, device):
+        assert plan.solution.workspace_bytes == 0
+        product.run(plan)
+        product.d.assert_untouched()
+
+
+def test_a_nan_that_is_read_reaches_its_own_row_alone(device):
+    product = Product(device, case_on(device, ragged_shape(device), activation="relu"))
+    expected, a = product.rounded, product.values["a"] + 0
+    a[-1, -1] = math.nan
+    product.operands["a"].write(a)
+    for plan in plans(product.problem, device, workers=crowd(device)):
+        result = product.run(plan)
+        assert bool((result[:-1] == expected[:-1]).all()), plan.solution
+        assert bool((result[-1] != result[-1]).all()), plan.solution

@@ -1,0 +1,53 @@
+"""Sharing a tile costs no precision: parts stay in the accumulator's type, rounded once."""
+
+import numpy as np
+
+from faults.common import WAYS, case_on, crowd, pick, plans, verify_ways
+from support import machine
+from support.numerics import rms
+from support.product import Product
+
+
+def zero_mean_product(device, **options):
+    shape = pick(device, gpu=(4096, 64, 14336), cpu=(256, 64, 14336), model=(128, 64, 896))
+    return Product(device, case_on(device, shape, data="normal", **options))
+
+
+def test_no_schedule_doubles_the_error_of_data_parallel(device):
+    product = zero_mean_product(device, out_dtype="fp32")
+    errors = {
+        plan.solution: rms(product.verify(plan) - product.expected)
+        for plan in plans(product.problem, device, WAYS, workers=crowd(device))
+    }
+    whole = min(error for solution, error in errors.items() if solution.fixup == "none")
+    assert whole > 0
+    for solution, error in errors.items():
+        assert error <= 2 * whole, solution
+
+
+def test_a_narrow_result_is_rounded_once(cuda):
+    """Rounding two halves as well as their sum would raise the error by about 40%."""
+    product = zero_mean_product(cuda, beta=1, bias="n", bias_dtype="fp32")
+    rounding = rms(product.rounded - product.expected)
+    for plan in plans(product.problem, cuda, WAYS, workers=crowd(cuda)):
+        assert rms(product.verify(plan) - product.expected) <= 1.02 * rounding, plan.solution
+
+
+def test_fp16_partial_sums_beyond_its_range_cancel(cuda):
+    k = pick(cuda, gpu=8192, cpu=None, model=640)
+    b = np.where(np.arange(k) < k // 2, 64.0, -64.0)[:, None]
+    b[0] += 1
+    product = Product(cuda, case_on(cuda, (136, 72, k), dtype="fp16"), a=64.0, b=b)
+    assert bool((product.expected == 64).all())
+    verify_ways(product, workers=5)
+
+
+def test_every_bit_of_an_input_counts(device):
+    """B picks single elements of A, so a narrower product, such as tf32's, would show."""
+    m, n, k = 72, 40, pick(device, gpu=2048, cpu=2048, model=320)
+    b = np.zeros((k, n))
+    b[np.arange(n) * (k // n), np.arange(n)] = 1
+    for dtype in machine.input_types(device):
+        product = Product(device, case_on(device, (m, n, k), dtype=dtype, data="normal"), b=b)
+        for plan in plans(product.problem, device, workers=5):
+            assert bool((product.run(plan) == product.expected).all()), plan.solution
