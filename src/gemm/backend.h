@@ -9,6 +9,7 @@
 
 #include <brim/gemm_plan.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
 /* A row of a catalogue. A back end embeds it as the first member of its own row. */
 typedef struct gemm_kernel {
@@ -49,6 +50,12 @@ enum {
 gemm_workspace brim_gemm_workspace(const brim_gemm_problem *problem,
                                    const gemm_candidate *candidate);
 
+/* Whether a matrix is best read down its columns. An axis of size 1 has no say. */
+static inline bool gemm_rows_lie_closest(const brim_matrix_layout *layout, int64_t rows,
+                                         int64_t columns) {
+    return rows > 1 && (columns == 1 || llabs(layout->row_stride) < llabs(layout->column_stride));
+}
+
 /* How a packed copy of an input with these sizes lies: along the same axis, with aligned lines. */
 brim_matrix_layout brim_gemm_packed_layout(const brim_matrix_layout *source, int64_t rows,
                                            int64_t columns);
@@ -59,6 +66,7 @@ typedef struct gemm_task {
     const brim_gemm_problem *problem;
     int32_t compute_units; /* the device's, the queue's or the budget, whichever is least */
     const void *state;     /* what the back end's `open` gave */
+    _Alignas(8) unsigned char notes[320]; /* and room for what it works out once */
 } gemm_task;
 
 typedef struct gemm_search gemm_search;

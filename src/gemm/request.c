@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "gemm/preference.h"
 
-#pragma weak brim_cuda_gemm
-
 const gemm_backend *brim_gemm_backend(const brim_device *device) {
     return device->info.backend == BRIM_BACKEND_CUDA ? &brim_cuda_gemm : &brim_cpu_gemm;
 }

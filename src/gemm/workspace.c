@@ -29,8 +29,7 @@ static int64_t reserve(gemm_workspace *workspace, int64_t bytes) {
 
 brim_matrix_layout brim_gemm_packed_layout(const brim_matrix_layout *source, int64_t rows,
                                            int64_t columns) {
-    const bool rows_adjacent =
-        rows > 1 && (columns == 1 || (source->row_stride == 1 && source->column_stride != 1));
+    const bool rows_adjacent = gemm_rows_lie_closest(source, rows, columns);
     const int64_t line = saturating_round_up(rows_adjacent ? rows : columns,
                                              LINE_BYTES / brim_type_bytes(source->type));
     const int64_t elements = saturating_multiply(line, rows_adjacent ? columns : rows);

@@ -1,0 +1,144 @@
+/* The CUDA GEMM back end: its predicates, and its table for the planner. */
+#include "base/error.h"
+#include "gemm/cuda/cost_model.h"
+#include "gemm/cuda/geometry.h"
+#include "gemm/cuda/launch.h"
+#include "gemm/cuda/tilings.h"
+
+_Static_assert(sizeof(cuda_task) <= sizeof(((gemm_task *)0)->notes), "the notes fit");
+
+enum {
+    HOPPER = 90,
+    /* Larger clusters exist only on a whole device. */
+    PORTABLE_CLUSTER_GROUPS = 8,
+    /* Batch invariance. A change to these changes results. */
+    INVARIANT_UNITS = 132,
+    MIN_CHUNK_ITERATIONS = 4,
+};
+
+static const gemm_kernel *kernel_at(const brim_device *device, int32_t index) {
+    const bool present = brim_cuda_compute_capability(device) == HOPPER && index >= 0;
+    return present && index < CATALOGUE_ROWS ? &brim_cuda_rows[index].kernel : NULL;
+}
+
+static void describe_input(const brim_matrix_layout *layout, int64_t rows, int64_t columns,
+                           int64_t batch_count, matrix_lines views[2]) {
+    brim_matrix_layout packed = brim_gemm_packed_layout(layout, rows, columns);
+    if (layout->batch_stride == 0)
+        packed.batch_stride = 0;
+    views[0] = brim_cuda_matrix_lines(layout, rows, columns, batch_count);
+    views[1] = brim_cuda_matrix_lines(&packed, rows, columns, batch_count);
+}
+
+/*
+ * Enough chunks that a few tokens keep the device busy, with tiles 64 wide along the other axis;
+ * and few enough for one cluster to add, so that no workspace is needed.
+ */
+static int32_t invariant_chunks(const brim_gemm_problem *problem) {
+    if (problem->invariant_axis == BRIM_AXIS_NONE)
+        return 1;
+    const int64_t other = problem->invariant_axis == BRIM_AXIS_M ? problem->n : problem->m;
+    const int64_t chunks =
+        partition_min(INVARIANT_UNITS / partition_divide_up(other > 0 ? other : 1, 64),
+                      problem->k / TILE_K / MIN_CHUNK_ITERATIONS);
+    return chunks < 1 ? 1 : (int32_t)partition_min(chunks, PORTABLE_CLUSTER_GROUPS);
+}
+
+static brim_status open_task(gemm_task *task) {
+    const brim_gemm_problem *problem = task->problem;
+    const brim_device_info *info = &task->device->info;
+    if (brim_cuda_compute_capability(task->device) != HOPPER)
+        return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED, "gemm: %s is %s, and the kernels are for sm_90",
+                         info->name, info->architecture);
+    if (brim_type_bytes(problem->a.type) != 2)
+        return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED, "gemm: a.type (%s) must be bf16 or fp16 on %s",
+                         brim_type_name(problem->a.type), info->name);
+    if (problem->d.type != problem->a.type && problem->d.type != BRIM_TYPE_FP32)
+        return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED, "gemm: d.type (%s) must be %s or fp32 on %s",
+                         brim_type_name(problem->d.type), brim_type_name(problem->a.type),
+                         info->name);
+    cuda_task *own = (cuda_task *)task->notes;
+    describe_input(&problem->a, problem->m, problem->k, problem->batch_count, own->inputs[0]);
+    describe_input(&problem->b, problem->k, problem->n, problem->batch_count, own->inputs[1]);
+    own->output = brim_cuda_matrix_lines(&problem->d, problem->m, problem->n, problem->batch_count);
+    own->chunks = invariant_chunks(problem);
+    return brim_cuda_catalogue_load(task->device, &own->catalogue);
+}
+
+static const char *reject_tiling(const gemm_task *task, const gemm_candidate *tiling) {
+    const cuda_task *own = cuda_task_of(task);
+    const brim_gemm_solution *solution = &tiling->solution;
+    const cuda_row *row = row_of(tiling);
+    const bool unaligned = SHAPE_HAS(row->flavor, unaligned);
+    if (solution->tile_m != (solution->swapped ? row->kernel.tile_n : row->kernel.tile_m) ||
+        solution->tile_n != (solution->swapped ? row->kernel.tile_m : row->kernel.tile_n) ||
+        solution->tile_k != TILE_K)
+        return "the tile is not the kernel's";
+    if (!unaligned && task->problem->k > 0 &&
+        !(lines_on_side(own, solution, 0)->fits_tma && lines_on_side(own, solution, 1)->fits_tma))
+        return "TMA needs each input to have a unit stride, and the rest on the 16-byte grid";
+    if (solution->cluster_m > 2 || solution->cluster_n > 2)
+        return "at most two groups share a load";
+    if (unaligned && solution->cluster_m * solution->cluster_n > 1)
+        return "groups cannot share what threads load";
+    if (solution->stages < 2 || solution->stages > MAX_STAGES)
+        return "stages must be from 2 to 32";
+    if (tiling_shared_bytes(own, tiling) > own->catalogue->shared_bytes[0])
+        return "its stages do not fit in shared memory";
+    return NULL;
+}
+
+static int32_t invariant_splits(const gemm_task *task, const gemm_candidate *tiling) {
+    (void)tiling;
+    return cuda_task_of(task)->chunks;
+}
+
+static const char *reject_schedule(const gemm_task *task, const gemm_candidate *candidate) {
+    const cuda_task *own = cuda_task_of(task);
+    const brim_gemm_solution *solution = &candidate->solution;
+    const cuda_row *row = row_of(candidate);
+    const partition p = candidate->partition;
+    if (p.iterations > INT32_MAX / 2 || p.tiles > INT32_MAX / 8 ||
+        partition_units(p) > INT32_MAX / 8)
+        return "the kernels count at most 2^28 tiles, of 2^30 iterations each";
+    if (p.whole_tiles > 0 && !SHAPE_HAS(row->flavor, chunked) && own->chunks > 1)
+        return "batch invariance sums a whole tile in chunks, which takes a chunked kernel";
+    if (solution->fixup != BRIM_FIXUP_CLUSTER)
+        return NULL;
+    if (SHAPE_HAS(row->flavor, pingpong))
+        return "ping-pong kernels have no cluster fix-up";
+    if (CONTROL_BYTES + cluster_sums_bytes(&row->kernel) >
+        own->catalogue->shared_bytes[takes_half_a_unit(own, candidate)])
+        return "the tile's sums do not fit in shared memory";
+    return NULL;
+}
+
+static int32_t resident_workers(const gemm_task *task, const gemm_candidate *tiling,
+                                int32_t groups) {
+    const cuda_task *own = cuda_task_of(task);
+    const int32_t resident =
+        own->catalogue
+            ->resident[row_of(tiling) - brim_cuda_rows][takes_half_a_unit(own, tiling)][groups];
+    if (task->compute_units >= task->device->info.compute_units)
+        return resident;
+    /* Groups spread out before they double up, so each counts as a unit. */
+    return groups > PORTABLE_CLUSTER_GROUPS
+               ? 0
+               : (int32_t)partition_min(resident, task->compute_units / groups);
+}
+
+const gemm_backend brim_cuda_gemm = {
+    .default_alignment_bytes = 16,
+    .fixups =
+        1 << BRIM_FIXUP_LAST_ARRIVER | 1 << BRIM_FIXUP_SECOND_KERNEL | 1 << BRIM_FIXUP_CLUSTER,
+    .kernel = kernel_at,
+    .open = open_task,
+    .propose = brim_cuda_propose_tilings,
+    .reject_tiling = reject_tiling,
+    .reject_schedule = reject_schedule,
+    .resident_workers = resident_workers,
+    .invariant_splits = invariant_splits,
+    .predict = brim_cuda_predict,
+    .prepare = brim_cuda_prepare,
+    .run = brim_cuda_run,
+};

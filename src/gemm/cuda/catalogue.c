@@ -1,0 +1,96 @@
+#include "gemm/cuda/catalogue.h"
+
+#include "base/error.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* A build with no kernels can still plan for an offline device. */
+#ifdef BRIM_HAVE_CUDA_KERNELS
+#define KERNEL(m, n, flavor) extern const char brim_cubin_gemm_sm90_##m##x##n##x64_##flavor[];
+#include "gemm/cuda/catalogue.def"
+#undef KERNEL
+extern const char brim_cubin_gemm_pack[];
+extern const char brim_cubin_gemm_reduce[];
+extern const char brim_cubin_gemm_without_product[];
+#define IMAGE(name) brim_cubin_##name
+#else
+#define IMAGE(name) NULL
+#endif
+
+const cuda_row brim_cuda_rows[CATALOGUE_ROWS] = {
+#define KERNEL(m, n, flavor)                                                                       \
+    {{"gemm_sm90_" #m "x" #n "x64_" #flavor, 1 << BRIM_TYPE_FP16 | 1 << BRIM_TYPE_BF16, m, n,      \
+      TILE_K},                                                                                     \
+     FLAVOR_##flavor,                                                                              \
+     SHAPE_CONSUMERS(m, FLAVOR_##flavor),                                                          \
+     SHAPE_THREADS(m, n, FLAVOR_##flavor),                                                         \
+     SHAPE_REGISTERS(m, n, FLAVOR_##flavor),                                                       \
+     SHAPE_GROUPS_PER_UNIT(m, n, FLAVOR_##flavor),                                                 \
+     IMAGE(gemm_sm90_##m##x##n##x64_##flavor)},
+#include "gemm/cuda/catalogue.def"
+#undef KERNEL
+};
+
+enum {
+    HELPER_REGISTERS = 64,
+    /* The driver keeps this much of a unit's shared memory for each group. */
+    RESERVED_SHARED_BYTES = 1024,
+};
+
+static brim_status load_row(const brim_device *device, int32_t index, loaded_catalogue *loaded) {
+    const cuda_row *row = &brim_cuda_rows[index];
+    BRIM_TRY(brim_cuda_kernel_load(device, row->image, row->kernel.name, row->registers,
+                                   &loaded->rows[index]));
+    for (int32_t half = 0; half < 2; half++) {
+        for (int32_t size = 1; size <= MAX_CLUSTER_GROUPS; size++) {
+            int32_t clusters;
+            BRIM_TRY(brim_cuda_resident_clusters(&loaded->rows[index], row->threads,
+                                                 loaded->shared_bytes[half], size, &clusters));
+            loaded->resident[index][half][size] = (int16_t)clusters;
+        }
+    }
+    return BRIM_OK;
+}
+
+static brim_status load_all(const brim_device *device, loaded_catalogue *loaded) {
+    loaded->shared_bytes[0] = (int32_t)device->info.local_memory_bytes;
+    loaded->shared_bytes[1] = (loaded->shared_bytes[0] - RESERVED_SHARED_BYTES) / 2;
+    for (int32_t index = 0; index < CATALOGUE_ROWS; index++)
+        BRIM_TRY(load_row(device, index, loaded));
+    BRIM_TRY(brim_cuda_kernel_load(device, IMAGE(gemm_pack), "gemm_pack", HELPER_REGISTERS,
+                                   &loaded->pack));
+    BRIM_TRY(brim_cuda_kernel_load(device, IMAGE(gemm_reduce), "gemm_reduce", HELPER_REGISTERS,
+                                   &loaded->reduce));
+    return brim_cuda_kernel_load(device, IMAGE(gemm_without_product), "gemm_without_product",
+                                 HELPER_REGISTERS, &loaded->without_product);
+}
+
+static _Atomic(const loaded_catalogue *) catalogues[MAX_DEVICES];
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+
+static brim_status load_once(const brim_device *device) {
+    if (atomic_load(&catalogues[device->id]))
+        return BRIM_OK;
+    loaded_catalogue *loaded = malloc(sizeof *loaded);
+    if (!loaded)
+        return BRIM_FAIL(BRIM_ERROR_OUT_OF_MEMORY, "gemm: no memory for the catalogue");
+    const brim_status status = load_all(device, loaded);
+    if (status == BRIM_OK)
+        atomic_store(&catalogues[device->id], loaded);
+    else
+        free(loaded);
+    return status;
+}
+
+brim_status brim_cuda_catalogue_load(const brim_device *device, const loaded_catalogue **loaded) {
+    brim_status status = BRIM_OK;
+    if (!atomic_load(&catalogues[device->id])) {
+        pthread_mutex_lock(&loading);
+        status = load_once(device);
+        pthread_mutex_unlock(&loading);
+    }
+    *loaded = atomic_load(&catalogues[device->id]);
+    return status;
+}

@@ -1,0 +1,48 @@
+/* The CUDA catalogue, and what each device makes of it. */
+#ifndef BRIM_GEMM_CUDA_CATALOGUE_H
+#define BRIM_GEMM_CUDA_CATALOGUE_H
+
+#include "gemm/backend.h"
+#include "gemm/cuda/kernels/shape.h"
+#include "runtime/cuda/kernel.h"
+
+enum {
+#define KERNEL(m, n, flavor) ROW_##m##_##n##_##flavor,
+#include "gemm/cuda/catalogue.def"
+#undef KERNEL
+    CATALOGUE_ROWS,
+    MAX_CLUSTER_GROUPS = 16,
+};
+
+typedef struct cuda_row {
+    gemm_kernel kernel;
+    int32_t flavor;
+    int32_t consumers;
+    int32_t threads;
+    int32_t registers;       /* at most */
+    int32_t groups_per_unit; /* as many as its registers were capped for */
+    const void *image;
+} cuda_row;
+
+extern const cuda_row brim_cuda_rows[CATALOGUE_ROWS];
+
+static inline const cuda_row *row_of(const gemm_candidate *candidate) {
+    return (const cuda_row *)candidate->kernel;
+}
+
+/* The catalogue as loaded on one device. It never changes once it is there. */
+typedef struct loaded_catalogue {
+    cuda_kernel rows[CATALOGUE_ROWS];
+    cuda_kernel pack;
+    cuda_kernel reduce;
+    cuda_kernel without_product;
+    /* Index 0: a group that has all of a unit's shared memory. Index 1: one that has half. */
+    int32_t shared_bytes[2];
+    /* How many clusters of each size the device holds at once, by the launch queries. */
+    int16_t resident[CATALOGUE_ROWS][2][MAX_CLUSTER_GROUPS + 1];
+} loaded_catalogue;
+
+/* Loads the catalogue on the device's first use. */
+brim_status brim_cuda_catalogue_load(const brim_device *device, const loaded_catalogue **loaded);
+
+#endif

@@ -1,0 +1,99 @@
+/* How a candidate's operands lie for the kernel, and how it uses shared memory. */
+#ifndef BRIM_GEMM_CUDA_GEOMETRY_H
+#define BRIM_GEMM_CUDA_GEOMETRY_H
+
+#include "gemm/cuda/catalogue.h"
+
+/* A matrix as lines, along which its elements lie closest. Strides are in elements. */
+typedef struct matrix_lines {
+    int64_t lines;
+    int64_t length;
+    int64_t line_stride;
+    int64_t element_stride;
+    int64_t batch_stride; /* 0 if there is one matrix for all batches */
+    bool are_columns;
+    bool fits_tma;
+} matrix_lines;
+
+matrix_lines brim_cuda_matrix_lines(const brim_matrix_layout *layout, int64_t rows, int64_t columns,
+                                    int64_t batch_count);
+
+/* What the planner asks of a problem again and again. Inputs are indexed [A or B][packed]. */
+typedef struct cuda_task {
+    const loaded_catalogue *catalogue;
+    matrix_lines inputs[2][2];
+    matrix_lines output;
+    int32_t chunks; /* the parts in which batch invariance sums K; 1 without it */
+} cuda_task;
+
+static inline const cuda_task *cuda_task_of(const gemm_task *task) {
+    return (const cuda_task *)task->notes;
+}
+
+/* Which of the problem's inputs is the kernel's A (`side` 0) or B (`side` 1): 0 for A, 1 for B. */
+static inline int32_t input_on_side(const brim_gemm_solution *solution, int32_t side) {
+    return side ^ (solution->swapped != 0);
+}
+
+static inline bool is_packed(const brim_gemm_solution *solution, int32_t input) {
+    return (input ? solution->pack_b : solution->pack_a) != 0;
+}
+
+static inline const matrix_lines *lines_on_side(const cuda_task *task,
+                                                const brim_gemm_solution *solution, int32_t side) {
+    const int32_t input = input_on_side(solution, side);
+    return &task->inputs[input][is_packed(solution, input)];
+}
+
+/* Whether that input's lines run along m or n rather than along K. */
+static inline bool is_mn_major(const cuda_task *task, const brim_gemm_solution *solution,
+                               int32_t side) {
+    return lines_on_side(task, solution, side)->are_columns == (input_on_side(solution, side) == 0);
+}
+
+/* The lines of shared memory that B's tile takes: lines along n come in whole blocks of 64. */
+static inline int32_t b_tile_lines(const cuda_task *task, const gemm_candidate *tiling) {
+    const int32_t width = tiling->kernel->tile_n;
+    return is_mn_major(task, &tiling->solution, 1) ? (width + 63) / 64 * 64 : width;
+}
+
+static inline int32_t stage_bytes(const cuda_task *task, const gemm_candidate *tiling) {
+    return (tiling->kernel->tile_m + b_tile_lines(task, tiling)) * LINE_BYTES;
+}
+
+/* Shared memory other than stages. */
+static inline int32_t overhead_bytes(const cuda_row *row) {
+    return CONTROL_BYTES + row->consumers * STAGING_BYTES;
+}
+
+/* For a tiling whose stages are at most MAX_STAGES. */
+static inline int32_t tiling_shared_bytes(const cuda_task *task, const gemm_candidate *tiling) {
+    return overhead_bytes(row_of(tiling)) + tiling->solution.stages * stage_bytes(task, tiling);
+}
+
+static inline bool takes_half_a_unit(const cuda_task *task, const gemm_candidate *tiling) {
+    return tiling_shared_bytes(task, tiling) <= task->catalogue->shared_bytes[1];
+}
+
+/* What a group's sums take when a cluster adds them. */
+static inline int32_t cluster_sums_bytes(const gemm_kernel *kernel) {
+    const int32_t by_rows = kernel->tile_m * (kernel->tile_n + ROW_PADDING);
+    const int32_t by_columns = kernel->tile_n * (kernel->tile_m + COLUMN_PADDING);
+    return 4 * (by_rows > by_columns ? by_rows : by_columns);
+}
+
+/* Whether no group ever has a second segment. */
+static inline bool has_one_segment_each(const gemm_candidate *candidate) {
+    const partition p = candidate->partition;
+    return (p.shares == 0 || p.splits > 0) && candidate->solution.launch != BRIM_LAUNCH_DYNAMIC &&
+           partition_groups(p, (int)candidate->solution.launch) == partition_units(p);
+}
+
+/* Whether TMA stores D in a run that does not read C. */
+static inline bool stores_by_tma(const gemm_task *task) {
+    const brim_gemm_problem *problem = task->problem;
+    return cuda_task_of(task)->output.fits_tma && problem->d.type != BRIM_TYPE_FP32 &&
+           problem->bias.type == BRIM_TYPE_NONE && problem->activation == BRIM_ACTIVATION_NONE;
+}
+
+#endif

@@ -1,0 +1,136 @@
+/* From finished sums to elements of D. Every path shares this arithmetic, and so gives the same
+ * bits. */
+#ifndef BRIM_GEMM_CUDA_KERNELS_EPILOGUE_H
+#define BRIM_GEMM_CUDA_KERNELS_EPILOGUE_H
+
+#include "gemm/cuda/kernels/parameters.h"
+#include "gemm/cuda/kernels/primitives.h"
+
+enum {
+    MAX_EPILOGUE_VALUES = 16
+};
+
+/* A part of the output. Its elements are counted from its corner, in 32 bits. */
+typedef struct output_window {
+    int64_t row;
+    int64_t column;
+    int64_t batch;
+    int32_t rows; /* how many of each lie inside the output; may be 0 */
+    int32_t columns;
+} output_window;
+
+DEVICE int32_t count_inside(int64_t first, int64_t size) {
+    const int64_t count = size - first;
+    return count < 0 ? 0 : count < 1 << 30 ? (int32_t)count : 1 << 30;
+}
+
+DEVICE output_window window_at(const gemm_output *out, int64_t row, int64_t column, int64_t batch) {
+    const output_window window = {row, column, batch, count_inside(row, out->rows),
+                                  count_inside(column, out->columns)};
+    return window;
+}
+
+DEVICE int is_inside(const output_window *window, int32_t row, int32_t column) {
+    return row < window->rows && column < window->columns;
+}
+
+DEVICE uint64_t element_address(const strided_matrix *matrix, const output_window *window,
+                                int32_t row, int32_t column) {
+    const uint64_t corner = matrix->address + window->batch * matrix->batch_bytes +
+                            window->row * matrix->row_bytes + window->column * matrix->column_bytes;
+    return corner + (uint32_t)row * (uint64_t)matrix->row_bytes +
+           (uint32_t)column * (uint64_t)matrix->column_bytes;
+}
+
+/* All loads start before the first is used. */
+DEVICE void add_matrix(const strided_matrix *addend, const output_window *window,
+                       const int32_t *rows, const int32_t *columns, int count, float *values) {
+    uint32_t words[MAX_EPILOGUE_VALUES];
+    UNROLL for (int i = 0; i < count; i++) {
+        const uint64_t address = element_address(addend, window, rows[i], columns[i]);
+        words[i] = 0;
+        if (is_inside(window, rows[i], columns[i]))
+            words[i] =
+                addend->type == ELEMENT_FP32 ? global_load(address) : global_load_half(address);
+    }
+    UNROLL for (int i = 0; i < count; i++) {
+        const float value =
+            addend->type == ELEMENT_FP16
+                ? float_from_fp16(words[i])
+                : float_from_bits(words[i] << (addend->type == ELEMENT_BF16 ? 16 : 0));
+        values[i] = float_multiply_add(addend->scale, value, values[i]);
+    }
+}
+
+DEVICE float gelu(float x) {
+    const float half = float_multiply(0.5F, x);
+    return float_multiply_add(half, float_erf(float_multiply(x, 0.70710678F)), half);
+}
+
+/* x * sigmoid(x * (linear + cubic * x^2)): SiLU, and GELU in its tanh form. */
+DEVICE float gated(float x, float linear, float cubic) {
+    const float gate = float_multiply(x, float_multiply_add(float_multiply(cubic, x), x, linear));
+    return float_divide(x, float_add(1.0F, float_exp(-gate)));
+}
+
+/* Finishes `count` values, a constant, that alpha has already scaled. */
+DEVICE void apply_epilogue(const gemm_output *out, const output_window *window, const int32_t *rows,
+                           const int32_t *columns, int count, float *values) {
+    NO_UNROLL for (int32_t i = 0; i < out->addend_count; i++)
+        add_matrix(&out->addends[i], window, rows, columns, count, values);
+    if (out->activation == ACTIVATION_NONE)
+        return;
+    if (out->activation == ACTIVATION_RELU) {
+        UNROLL for (int i = 0; i < count; i++) values[i] = values[i] < 0 ? 0 : values[i];
+    } else if (out->activation == ACTIVATION_GELU) {
+        UNROLL for (int i = 0; i < count; i++) values[i] = gelu(values[i]);
+    } else {
+        /* The tiny cubic term of SiLU changes no finite result, and keeps 0 * inf out of it. */
+        const float linear = out->activation == ACTIVATION_SILU ? 1.0F : 1.59576912F;
+        const float cubic = out->activation == ACTIVATION_SILU ? 1e-37F : 0.0713548163F;
+        UNROLL for (int i = 0; i < count; i++) values[i] = gated(values[i], linear, cubic);
+    }
+}
+
+DEVICE uint32_t pack_pair(int32_t type, float first, float second) {
+    return type == ELEMENT_BF16 ? pack_bf16(first, second) : pack_fp16(first, second);
+}
+
+DEVICE void store_element(int32_t type, uint64_t address, float value) {
+    if (type == ELEMENT_FP32)
+        global_store(address, float_bits(value));
+    else
+        global_store_half(address, pack_pair(type, value, 0));
+}
+
+/* Four adjacent elements, at an address aligned to them all. */
+DEVICE void store_quad(int32_t type, uint64_t address, const float values[4]) {
+    if (type == ELEMENT_FP32) {
+        const uint32_t words[4] = {float_bits(values[0]), float_bits(values[1]),
+                                   float_bits(values[2]), float_bits(values[3])};
+        global_store4(address, words);
+    } else {
+        global_store2(address, pack_pair(type, values[0], values[1]),
+                      pack_pair(type, values[2], values[3]));
+    }
+}
+
+DEVICE void store_elements(const gemm_output *out, const output_window *window, const int32_t *rows,
+                           const int32_t *columns, int count, const float *values) {
+    UNROLL for (int i = 0; i < count; i++) {
+        if (is_inside(window, rows[i], columns[i]))
+            store_element(out->d.type, element_address(&out->d, window, rows[i], columns[i]),
+                          values[i]);
+    }
+}
+
+/* Where sum `i` of a thread of a warpgroup lies in its block of 64 rows, as wgmma leaves it. */
+DEVICE int32_t sum_row(uint32_t thread, int i) {
+    return (int32_t)(thread / 32 * 16 + thread % 32 / 4) + i / 2 % 2 * 8;
+}
+
+DEVICE int32_t sum_column(uint32_t thread, int i) {
+    return (int32_t)(thread % 4 * 2) + i / 4 * 8 + i % 2;
+}
+
+#endif

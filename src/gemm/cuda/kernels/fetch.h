@@ -1,0 +1,82 @@
+/* Reading runs of eight 16-bit elements from any address, with aligned 16-byte loads. */
+#ifndef BRIM_GEMM_CUDA_KERNELS_FETCH_H
+#define BRIM_GEMM_CUDA_KERNELS_FETCH_H
+
+#include "gemm/cuda/kernels/parameters.h"
+#include "gemm/cuda/kernels/primitives.h"
+
+/*
+ * One thread's runs: the same eight positions of up to four lines. The lines are a multiple of
+ * eight apart, so all runs are equally far off the 16-byte grid. Whatever lies outside the operand
+ * reads as zero.
+ */
+enum {
+    FETCH_RUNS = 4
+};
+
+typedef struct fetch {
+    uint32_t words[FETCH_RUNS][8];
+    uint32_t shift_bytes;
+    int32_t elements; /* of each run that lie inside the line */
+} fetch;
+
+DEVICE int32_t clamp_count(int64_t count, int32_t most) {
+    return count < 0 ? 0 : count < most ? (int32_t)count : most;
+}
+
+DEVICE void gather_run(uint64_t address, int64_t element_bytes, int32_t elements,
+                       uint32_t words[4]) {
+    UNROLL for (int i = 0; i < 8; i++) {
+        if (i < elements)
+            words[i / 2] |= global_load_half(address) << (i % 2 * 16);
+        address += element_bytes;
+    }
+}
+
+/* Starts the loads of `runs` runs. It and `line_step` are constant. */
+DEVICE void start_fetch(const line_source *source, uint32_t batch, int64_t line, int32_t line_step,
+                        int64_t position, int runs, fetch *f) {
+    const uint64_t first = source->address + batch * source->batch_bytes +
+                           line * source->line_bytes + position * source->element_bytes;
+    const int64_t step_bytes = line_step * source->line_bytes;
+    f->elements = clamp_count(source->length - position, 8);
+    const int32_t lines = f->elements > 0 ? clamp_count(source->lines - line, runs * line_step) : 0;
+    const int32_t live = (lines + line_step - 1) / line_step;
+
+    /* A window of 32 bytes holds a run. At the operand's very ends it could reach outside. */
+    const uint64_t window = first & ~15ULL;
+    const uint64_t last = window + (live - 1) * step_bytes;
+    const int windows_fit = source->element_bytes == 2 &&
+                            (step_bytes < 0 ? last : window) >= source->span_begin &&
+                            (step_bytes < 0 ? window : last) + 32 <= source->span_end;
+    f->shift_bytes = windows_fit ? (uint32_t)first & 15 : 0;
+    UNROLL for (int run = 0; run < runs; run++) {
+        UNROLL for (int i = 0; i < 8; i++) f->words[run][i] = 0;
+        if (windows_fit && run < live) {
+            global_load4(window + run * step_bytes, f->words[run]);
+            if (f->shift_bytes)
+                global_load4(window + run * step_bytes + 16, f->words[run] + 4);
+        }
+    }
+    if (windows_fit)
+        return;
+    UNROLL for (int run = 0; run < runs; run++)
+        gather_run(first + run * step_bytes, source->element_bytes, run < live ? f->elements : 0,
+                   f->words[run]);
+}
+
+/* Shifts a run out of its window. */
+DEVICE void finish_fetch(const fetch *f, int run, uint32_t result[4]) {
+    const uint32_t *window = f->words[run];
+    uint32_t by_eight[6];
+    uint32_t by_four[5];
+    UNROLL for (int i = 0; i < 6; i++) by_eight[i] = f->shift_bytes & 8 ? window[i + 2] : window[i];
+    UNROLL for (int i = 0; i < 5; i++) by_four[i] =
+        f->shift_bytes & 4 ? by_eight[i + 1] : by_eight[i];
+    UNROLL for (int i = 0; i < 4; i++) {
+        const uint32_t inside = f->elements > 2 * i + 1 ? ~0U : f->elements > 2 * i ? 0xffffU : 0;
+        result[i] = funnel_shift(by_four[i], by_four[i + 1], (f->shift_bytes & 2) * 8) & inside;
+    }
+}
+
+#endif

@@ -1,0 +1,91 @@
+/*
+ * GEMM on Hopper's tensor cores, for 16-bit inputs. The build defines KERNEL_NAME, TILE_M, TILE_N
+ * and FLAVOR for each row of the catalogue.
+ *
+ * A producer walks the partitioner and loads operands into a ring of stages. Consumer warpgroups
+ * multiply each segment, fix up the tiles that are shared, and store.
+ */
+#include "gemm/cuda/kernels/fixup.h"
+#include "gemm/cuda/kernels/fixup_cluster.h"
+#include "gemm/cuda/kernels/load_unaligned.h"
+#include "gemm/cuda/kernels/multiply.h"
+#include "gemm/cuda/kernels/store.h"
+
+DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
+    wait_for_previous_kernel();
+    allow_next_kernel();
+    ring item = {0, 0};
+    ring stage = {0, 0};
+    uint32_t boxes = 0;
+    for (;; release_item(item.index), ring_advance(&item, ITEM_SLOTS)) {
+        barrier_wait(barrier_at(ITEM_POSTED, item.index), item.parity);
+        const uint32_t iterations = shared_load(item_address(item.index));
+        if (iterations == 0)
+            break;
+        if (PINGPONG && item.index % 2 != consumer) {
+            ring_skip(&stage, p->stages, iterations);
+            continue;
+        }
+        if (PINGPONG) /* consumer 0 has the first turn; each has two in a lap of the items */
+            barrier_wait(barrier_at(TURN_TO_MULTIPLY, consumer), item.index / 2 ^ consumer ^ 1);
+
+        float sums[SUMS];
+        UNROLL for (int i = 0; i < SUMS; i++) sums[i] = undefined_float();
+        if (CHUNKED)
+            multiply_in_chunks(p, consumer, &stage, iterations,
+                               read_item_share(item.index).contributors > 1 ? 1 : p->chunks, sums);
+        else
+            multiply(p, consumer, &stage, iterations, sums);
+
+        const item_share share = read_item_share(item.index);
+        const group_place place = read_item_place(item.index);
+        if (!PINGPONG && p->staging_over_stages) /* no consumer still reads a stage */
+            sync_threads(SYNC_CONSUMERS, 128 * CONSUMERS);
+        if (!PINGPONG && p->fixup == FIXUP_CLUSTER) {
+            share_sums(p, consumer, sums);
+            fix_up_in_cluster(p, place, share.contributors);
+            return;
+        }
+        if (share.contributors > 1 && !fix_up_in_workspace(p, consumer, place, share, sums))
+            continue;
+        if (p->store_by_tma)
+            store_by_tma(p, consumer, place, sums, &boxes);
+        else
+            store_by_threads(p, consumer, place, sums);
+    }
+    /* Shared memory must outlive the stores that read it. */
+    if (consumer_thread() == 0)
+        tma_wait_for_store_reads(0);
+}
+
+DEVICE void prefetch_maps(const gemm_parameters *p) {
+    if (!UNALIGNED || !p->a.by_threads)
+        tma_prefetch_map(&p->a_map);
+    if (!UNALIGNED || !p->b.by_threads)
+        tma_prefetch_map(&p->b_map);
+    if (p->store_by_tma && TILE_N >= 64)
+        tma_prefetch_map(&p->d_map);
+    if (p->store_by_tma && EDGE_COLUMNS > 0)
+        tma_prefetch_map(&p->d_edge_map);
+}
+
+DEVICE void gemm(const gemm_parameters *p) {
+    const uint32_t warp = warp_index();
+    if (warp == 2 && elect_one())
+        prefetch_maps(p);
+    start_pipeline(p);
+    if (warp >= 4 * CONSUMERS) {
+        if (MOVES_REGISTERS)
+            shrink_registers(PRODUCER_REGISTERS);
+        if (UNALIGNED)
+            produce_by_threads(p);
+        else if (warp == 4 * CONSUMERS && elect_one())
+            produce_by_tma(p);
+    } else {
+        if (MOVES_REGISTERS)
+            grow_registers(CONSUMER_REGISTERS);
+        consume(p, warp / 4);
+    }
+}
+
+DEFINE_KERNEL(KERNEL_NAME, gemm_parameters, THREADS, GROUPS_PER_UNIT, gemm)

@@ -1,0 +1,68 @@
+/* What follows from a catalogue row's tile and flavor. The kernel and its launcher both ask here.
+ */
+#ifndef BRIM_GEMM_CUDA_KERNELS_SHAPE_H
+#define BRIM_GEMM_CUDA_KERNELS_SHAPE_H
+
+/* Flavors, as bits. In a plain kernel TMA loads, and the consumer warpgroups share a tile's rows.
+ */
+#define FLAVOR_plain 0
+#define FLAVOR_solo 1      /* one consumer has the whole tile, so that two groups fit on a unit */
+#define FLAVOR_pingpong 2  /* two consumers take turns with whole tiles, and hide their epilogues  \
+                            */
+#define FLAVOR_unaligned 4 /* threads load the operands that TMA cannot */
+#define FLAVOR_chunked 8   /* a second set of sums adds fixed chunks of K, for batch invariance */
+#define FLAVOR_unaligned_chunked 12
+
+#define SHAPE_HAS(flavor, name) (((flavor)&FLAVOR_##name) != 0)
+
+/* Warpgroups that multiply, and those of them that work on one tile. */
+#define SHAPE_CONSUMERS(m, flavor)                                                                 \
+    (SHAPE_HAS(flavor, pingpong) ? 2 : SHAPE_HAS(flavor, solo) ? 1 : (m) == 256 ? 2 : (m) / 64)
+#define SHAPE_TILE_CONSUMERS(m, flavor)                                                            \
+    (SHAPE_HAS(flavor, pingpong) ? 1 : SHAPE_CONSUMERS(m, flavor))
+
+/* The registers in which a consumer thread holds sums. */
+#define SHAPE_SUMS(m, n, flavor)                                                                   \
+    ((m) * (n) / 128 / SHAPE_TILE_CONSUMERS(m, flavor) * (SHAPE_HAS(flavor, chunked) ? 2 : 1))
+
+/* The groups that a unit's registers are divided among. */
+#define SHAPE_GROUPS_PER_UNIT(m, n, flavor)                                                        \
+    (SHAPE_HAS(flavor, unaligned)                                        ? 1                       \
+     : SHAPE_CONSUMERS(m, flavor) == 1                                   ? 2                       \
+     : SHAPE_CONSUMERS(m, flavor) == 2 && SHAPE_SUMS(m, n, flavor) <= 32 ? 2                       \
+                                                                         : 1)
+
+/* Whether the producers hand registers to the consumers, which takes whole warpgroups. */
+#define SHAPE_MOVES_REGISTERS(m, n, flavor)                                                        \
+    (SHAPE_SUMS(m, n, flavor) >                                                                    \
+     (SHAPE_CONSUMERS(m, flavor) == 3 || SHAPE_HAS(flavor, unaligned) ? 56 : 96))
+
+#define SHAPE_PRODUCER_THREADS(m, n, flavor)                                                       \
+    (SHAPE_HAS(flavor, unaligned) ? 256 : SHAPE_MOVES_REGISTERS(m, n, flavor) ? 128 : 32)
+#define SHAPE_THREADS(m, n, flavor)                                                                \
+    (128 * SHAPE_CONSUMERS(m, flavor) + SHAPE_PRODUCER_THREADS(m, n, flavor))
+
+/* The most registers that a thread starts with: a quarter of a unit has 512 for each lane. */
+#define SHAPE_REGISTERS(m, n, flavor)                                                              \
+    (512 / ((SHAPE_THREADS(m, n, flavor) * SHAPE_GROUPS_PER_UNIT(m, n, flavor) + 127) / 128) / 8 * \
+     8)
+
+enum {
+    TILE_K = 64,
+    /* Operands lie in shared memory as lines of 64 elements, swizzled in eights. */
+    LINE_BYTES = 128,
+    BLOCK_BYTES = 64 * LINE_BYTES,
+    MAX_STAGES = 32,
+    /* Shared memory holds the barriers and the work items, then the stages, then the staging. */
+    CONTROL_BYTES = 1024,
+    STAGING_BYTES = 2 * BLOCK_BYTES, /* for each consumer */
+    /* Padding, in floats, that spreads the lines of staged sums over the banks. */
+    ROW_PADDING = 8,
+    COLUMN_PADDING = 4,
+    /* The kernels that work around the main one. */
+    HELPER_THREADS = 256,
+    PACK_LINES = 32, /* a group packs this many lines, 256 elements at a time */
+    PACK_ELEMENTS = 256,
+};
+
+#endif

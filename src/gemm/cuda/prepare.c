@@ -1,0 +1,268 @@
+/* Works out, once for a plan, everything about its launches that does not depend on the operands.
+ */
+#include "base/error.h"
+#include "gemm/cuda/launch.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SAME(a, b) ((int)(a) == (int)(b))
+_Static_assert(SAME(ELEMENT_FP16, BRIM_TYPE_FP16) && SAME(ELEMENT_BF16, BRIM_TYPE_BF16) &&
+                   SAME(ELEMENT_FP32, BRIM_TYPE_FP32) && SAME(FIXUP_NONE, BRIM_FIXUP_NONE) &&
+                   SAME(FIXUP_CLUSTER, BRIM_FIXUP_CLUSTER) &&
+                   SAME(ACTIVATION_GELU_TANH, BRIM_ACTIVATION_GELU_TANH),
+               "the kernels' constants are the API's");
+_Static_assert(GEMM_COUNTER_BYTES == 32, "the kernels space their counters so");
+
+static int knob(const char *name, int otherwise) {
+    const char *v = getenv(name);
+    return v ? atoi(v) : otherwise;
+}
+
+enum {
+    /* How much of the inputs a launch draws into L2 while the kernel before it ends. */
+    PREFETCH_BYTES = 8 << 20,
+    MAX_REDUCE_WAYS = 8,
+};
+
+static strided_matrix describe_matrix(const brim_matrix_layout *layout,
+                                      const brim_gemm_problem *problem, bool swapped) {
+    const int64_t bytes = brim_type_bytes(layout->type);
+    const int64_t row_bytes = problem->m > 1 ? layout->row_stride * bytes : 0;
+    const int64_t column_bytes = problem->n > 1 ? layout->column_stride * bytes : 0;
+    return (strided_matrix){.row_bytes = swapped ? column_bytes : row_bytes,
+                            .column_bytes = swapped ? row_bytes : column_bytes,
+                            .batch_bytes =
+                                problem->batch_count > 1 ? layout->batch_stride * bytes : 0,
+                            .type = (int32_t)layout->type,
+                            .scale = 1};
+}
+
+static cuda_tensor_view describe_view(const matrix_lines *lines, int64_t batch_count,
+                                      int32_t box_length, int32_t box_lines) {
+    /* TMA wants a legal stride even for an axis of size 1. */
+    const uint64_t line_bytes =
+        2 * (uint64_t)(lines->lines > 1 ? lines->line_stride : (lines->length + 7) / 8 * 8);
+    return (cuda_tensor_view){.sizes = {(uint64_t)lines->length, (uint64_t)lines->lines,
+                                        lines->batch_stride ? (uint64_t)batch_count : 1},
+                              .stride_bytes = {line_bytes, lines->batch_stride
+                                                               ? 2 * (uint64_t)lines->batch_stride
+                                                               : line_bytes},
+                              .box = {(uint32_t)box_length, (uint32_t)box_lines, 1},
+                              .element_bytes = 2,
+                              .swizzle_bytes = box_length == 64 ? 128 : 0,
+                              .promotion_bytes = knob("K_PROMO", 256)};
+}
+
+static line_source describe_lines(const matrix_lines *lines, int64_t batch_count) {
+    const int64_t reaches[3] = {(lines->length - 1) * lines->element_stride,
+                                (lines->lines - 1) * lines->line_stride,
+                                (batch_count - 1) * lines->batch_stride};
+    line_source source = {.span_end = 2,
+                          .lines = lines->lines,
+                          .length = lines->length,
+                          .line_bytes = 2 * lines->line_stride,
+                          .element_bytes = 2 * lines->element_stride,
+                          .batch_bytes = 2 * lines->batch_stride};
+    for (int axis = 0; axis < 3; axis++)
+        *(reaches[axis] < 0 ? &source.span_begin : &source.span_end) += 2 * (uint64_t)reaches[axis];
+    return source;
+}
+
+static pack_job describe_packing(const matrix_lines views[2], int64_t batch_count) {
+    return (pack_job){.source = describe_lines(&views[0], batch_count),
+                      .line_bytes = 2 * views[1].line_stride,
+                      .batch_bytes = 2 * views[1].batch_stride,
+                      .pieces = partition_divide_up(views[0].length, PACK_ELEMENTS) *
+                                partition_divide_up(views[0].lines, PACK_LINES) *
+                                (views[0].batch_stride ? batch_count : 1)};
+}
+
+static void prepare_input(const gemm_task *task, const brim_gemm_plan *plan, int32_t side,
+                          prepared_plan *prepared) {
+    const cuda_task *own = cuda_task_of(task);
+    const gemm_candidate *candidate = &plan->candidate;
+    const brim_gemm_solution *solution = &candidate->solution;
+    const int64_t batch_count = plan->problem.batch_count;
+    const int32_t operand = input_on_side(solution, side);
+    const matrix_lines *lines = lines_on_side(own, solution, side);
+    const bool mn_major = is_mn_major(own, solution, side);
+    const int32_t extent = side ? candidate->kernel->tile_n : candidate->kernel->tile_m;
+    /* A tile of A is shared along n, and one of B along m. */
+    const int32_t sharing_groups = operand ? solution->cluster_m : solution->cluster_n;
+    const int64_t band = partition_min(plan->order.band_rows, plan->order.rows);
+    const int64_t sharing_tiles =
+        operand
+            ? band
+            : partition_min(plan->order.columns, partition_divide_up(candidate->resident, band));
+
+    gemm_parameters *gemm = &prepared->gemm;
+    *(side ? &gemm->b : &gemm->a) = (gemm_input){.mn_major = mn_major,
+                                                 .by_threads = !lines->fits_tma,
+                                                 .batched = lines->batch_stride != 0,
+                                                 .prefetch_period = (int32_t)sharing_tiles};
+    *(side ? &gemm->b_lines : &gemm->a_lines) = describe_lines(lines, batch_count);
+    if (lines->fits_tma)
+        gemm->tma_bytes += (uint32_t)(side ? b_tile_lines(own, candidate) : extent) * LINE_BYTES;
+    prepared->inputs[side] = (prepared_input){
+        operand, is_packed(solution, operand),
+        describe_view(lines, batch_count, 64, (mn_major ? TILE_K : extent) / sharing_groups)};
+    if (is_packed(solution, operand))
+        prepared->pack.jobs[side] = describe_packing(own->inputs[operand], batch_count);
+}
+
+static void prepare_output(const gemm_task *task, const gemm_candidate *candidate,
+                           prepared_plan *prepared) {
+    const brim_gemm_problem *problem = task->problem;
+    const matrix_lines *lines = &cuda_task_of(task)->output;
+    const bool swapped = candidate->solution.swapped;
+    const bool column_major = lines->are_columns != swapped;
+    prepared->gemm.output = (gemm_output){
+        .rows = swapped ? problem->n : problem->m,
+        .columns = swapped ? problem->m : problem->n,
+        .d = describe_matrix(&problem->d, problem, swapped),
+        .activation = (int32_t)problem->activation,
+        .column_major = column_major,
+        .quads_aligned = lines->element_stride == 1 &&
+                         (lines->length | lines->line_stride | lines->batch_stride) % 4 == 0 &&
+                         problem->d.alignment_bytes >= 4 * brim_type_bytes(problem->d.type)};
+    prepared->c = describe_matrix(&problem->c, problem, swapped);
+    prepared->bias = describe_matrix(&problem->bias, problem, swapped);
+
+    prepared->gemm.store_by_tma = stores_by_tma(task) && knob("K_TMA_STORE", 1);
+    const int32_t widths[2] = {candidate->kernel->tile_n >= 64 ? 64 : 0,
+                               candidate->kernel->tile_n % 64};
+    for (int i = 0; i < 2 && prepared->gemm.store_by_tma; i++)
+        prepared->d_views[i] =
+            describe_view(lines, problem->batch_count, column_major ? 64 : widths[i],
+                          column_major ? widths[i] : 64);
+}
+
+/* A wave that is square in elements loads the least. The bands are made equal. */
+static int64_t choose_band_rows(const gemm_candidate *candidate) {
+    const brim_gemm_solution *solution = &candidate->solution;
+    const double aspect =
+        (double)(solution->tile_n * solution->cluster_n) / (solution->tile_m * solution->cluster_m);
+    const double square = sqrt(candidate->resident * aspect) * knob("K_BAND", 100) / 100;
+    const double rows = fmax(square, (double)candidate->resident / (double)candidate->tile_columns);
+    const int64_t bands = (int64_t)fmax(1, round((double)candidate->tile_rows / rows));
+    return partition_divide_up(candidate->tile_rows, bands);
+}
+
+static int32_t choose_prefetch_iterations(const gemm_task *task, const gemm_candidate *candidate,
+                                          const gemm_parameters *gemm) {
+    const int64_t groups = partition_groups(candidate->partition, gemm->launch);
+    if (groups > candidate->resident) /* most groups start when there is nothing to wait for */
+        return 0;
+    const double a_bytes = candidate->kernel->tile_m * LINE_BYTES;
+    const double b_bytes = b_tile_lines(cuda_task_of(task), candidate) * LINE_BYTES;
+    const double iteration_bytes =
+        (double)groups * gemm->sharing.cluster_rows * gemm->sharing.cluster_columns *
+        (a_bytes / gemm->sharing.cluster_columns / gemm->a.prefetch_period +
+         b_bytes / gemm->sharing.cluster_rows / gemm->b.prefetch_period);
+    return (int32_t)ceil(knob("K_PREFETCH", PREFETCH_BYTES >> 10) * 1024.0 / iteration_bytes);
+}
+
+static void prepare_shared_memory(const cuda_task *own, const gemm_candidate *candidate,
+                                  prepared_plan *prepared) {
+    const cuda_row *row = row_of(candidate);
+    gemm_parameters *gemm = &prepared->gemm;
+    const int32_t stage = stage_bytes(own, candidate);
+    int32_t bytes = tiling_shared_bytes(own, candidate);
+    gemm->stage_bytes = (uint32_t)stage;
+    gemm->stages = candidate->solution.stages;
+    gemm->staging_over_stages =
+        has_one_segment_each(candidate) && !SHAPE_HAS(row->flavor, pingpong);
+    if (gemm->staging_over_stages && !SHAPE_HAS(row->flavor, unaligned)) {
+        bytes = own->catalogue->shared_bytes[takes_half_a_unit(own, candidate)];
+        gemm->stages = (int32_t)partition_min((bytes - CONTROL_BYTES) / stage, MAX_STAGES);
+    } else if (gemm->staging_over_stages &&
+               bytes < CONTROL_BYTES + cluster_sums_bytes(&row->kernel)) {
+        bytes = CONTROL_BYTES + cluster_sums_bytes(&row->kernel);
+    }
+    prepared->launch.shared_bytes = (uint32_t)bytes;
+}
+
+/*
+ * Workers that start with a unit save a round trip to the counter. But a worker that finds no room
+ * on a busy device starts only when all is done, so the last quarter have none to hold up.
+ */
+static void prepare_claiming(const gemm_candidate *candidate, gemm_parameters *gemm) {
+    const int64_t workers = partition_groups(candidate->partition, gemm->launch);
+    const int64_t preassigned = partition_min(workers, candidate->resident) * 3 / 4;
+    gemm->preassigned = (uint32_t)preassigned;
+    gemm->claims = (uint32_t)(partition_units(candidate->partition) - preassigned + workers);
+}
+
+static void prepare_reduction(const gemm_task *task, const gemm_candidate *candidate,
+                              prepared_plan *prepared) {
+    const partition p = candidate->partition;
+    const gemm_sharing *sharing = &prepared->gemm.sharing;
+    const int32_t pieces_per_tile =
+        candidate->kernel->tile_m * candidate->kernel->tile_n / 4 / HELPER_THREADS;
+    const int64_t pieces = (p.tiles - p.whole_tiles) * sharing->cluster_rows *
+                           sharing->cluster_columns * pieces_per_tile;
+    /* Several threads share a long sum until the device is full. That changes its order. */
+    const int64_t parts = p.iterations / p.share_iterations;
+    int32_t ways = 1;
+    while (task->problem->invariant_axis == BRIM_AXIS_NONE && ways < MAX_REDUCE_WAYS &&
+           parts > 8 * (int64_t)ways &&
+           pieces * ways < 2 * (int64_t)task->device->info.compute_units)
+        ways *= 2;
+    prepared->reduce = (reduce_parameters){.sharing = *sharing,
+                                           .tile_rows = candidate->kernel->tile_m,
+                                           .tile_columns = candidate->kernel->tile_n,
+                                           .ways = ways,
+                                           .pieces_per_tile = pieces_per_tile * ways,
+                                           .pieces = pieces * ways};
+}
+
+brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
+    const cuda_task *own = cuda_task_of(task);
+    const gemm_candidate *candidate = &plan->candidate;
+    const brim_gemm_solution *solution = &candidate->solution;
+    if (candidate->partition.tiles == 0)
+        return BRIM_OK;
+    prepared_plan *prepared = aligned_alloc(_Alignof(prepared_plan), sizeof *prepared);
+    if (!prepared)
+        return BRIM_FAIL(BRIM_ERROR_OUT_OF_MEMORY, "gemm: no memory for a plan");
+    memset(prepared, 0, sizeof *prepared);
+    plan->state = prepared;
+    plan->order.band_rows = choose_band_rows(candidate);
+    prepared->catalogue = own->catalogue;
+    prepare_output(task, candidate, prepared);
+    if (plan->problem.k == 0)
+        return BRIM_OK;
+
+    gemm_parameters *gemm = &prepared->gemm;
+    gemm->sharing = (gemm_sharing){
+        .work = candidate->partition,
+        .order = plan->order,
+        .swapped = solution->swapped != 0,
+        .cluster_rows = solution->swapped ? solution->cluster_n : solution->cluster_m,
+        .cluster_columns = solution->swapped ? solution->cluster_m : solution->cluster_n,
+        .one_slot_for_a_pair = plan->workspace.one_slot_for_a_pair};
+    gemm->bf16 = plan->problem.a.type == BRIM_TYPE_BF16;
+    gemm->launch = (int32_t)solution->launch;
+    gemm->fixup = (int32_t)solution->fixup;
+    gemm->chunks = own->chunks;
+    gemm->knob = knob("K_KERNEL", 0);
+    prepare_input(task, plan, 0, prepared);
+    prepare_input(task, plan, 1, prepared);
+    gemm->prefetch_iterations = choose_prefetch_iterations(task, candidate, gemm);
+    prepare_claiming(candidate, gemm);
+    if (solution->fixup == BRIM_FIXUP_SECOND_KERNEL)
+        prepare_reduction(task, candidate, prepared);
+
+    const int32_t worker_groups = solution->cluster_m * solution->cluster_n;
+    prepared->kernel = &own->catalogue->rows[row_of(candidate) - brim_cuda_rows];
+    prepared->launch = (cuda_launch){
+        .groups = (uint32_t)(partition_groups(candidate->partition, gemm->launch) * worker_groups),
+        .threads = (uint32_t)row_of(candidate)->threads,
+        .cluster_size =
+            (uint32_t)(solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : worker_groups),
+        .overlap_previous = knob("K_PDL", 1)};
+    prepare_shared_memory(own, candidate, prepared);
+    return BRIM_OK;
+}
