@@ -62,6 +62,12 @@ def device(request):
     return machine.require_device(request.param)
 
 
+@pytest.fixture
+def dtype(device):
+    """The device's narrowest input type."""
+    return machine.input_types(device)[0]
+
+
 @pytest.fixture(scope="session")
 def cpu():
     return machine.require_device("cpu")

@@ -24,9 +24,3 @@ def pytest_generate_tests(metafunc):
 def row(request):
     backend, kernel = request.param
     return Row(brim.device(backend), kernel)
-
-
-@pytest.fixture
-def dtype(device):
-    """The device's narrowest input type."""
-    return machine.input_types(device)[0]
