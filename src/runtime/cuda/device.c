@@ -115,7 +115,7 @@ static brim_status allocate_memory(brim_device *device, int64_t bytes, void **ha
     if (status != BRIM_OK)
         return BRIM_FAIL(status, "buffer: %s did not give %" PRId64 " bytes: %s", device->info.name,
                          bytes, brim_last_error());
-    *handle = (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+    *handle = (void *)(uintptr_t)address;
     return BRIM_OK;
 }
 

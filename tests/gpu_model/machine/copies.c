@@ -1,0 +1,187 @@
+/*
+ * The tensor memory accelerator. A load spoils its target at once, and reads its source and lands
+ * late, in any order. A store reads shared memory only when its thread waits for it.
+ */
+#include "model_primitives.h"
+#include "memory.h"
+#include "tensor_map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct box_copy {
+    struct box_copy *next;
+    tensor_layout tensor;
+    int64_t corner[3];
+    uint32_t offset; /* in shared memory */
+    uint32_t mbarrier;
+    const fibre *issuer;
+    moment issued;
+} box_copy;
+
+static uint32_t row_bytes(const box_copy *copy) {
+    return copy->tensor.box[0] * copy->tensor.element_bytes;
+}
+
+static uint32_t box_bytes(const box_copy *copy) {
+    return row_bytes(copy) * copy->tensor.box[1] * copy->tensor.box[2];
+}
+
+static tensor_layout read_map(const void *map, int32_t x) {
+    if ((uintptr_t)map % 64 ||
+        (uintptr_t)map - (uintptr_t)the_launch.parameters >= the_launch.parameter_bytes)
+        fault("a tensor map (%p) must lie in the kernel's parameters, aligned to 64", map);
+    tensor_layout tensor;
+    memcpy(&tensor, map, sizeof tensor);
+    if (tensor.magic != TENSOR_MAP_MAGIC)
+        fault("the tensor map at byte %td of the parameters was never encoded",
+              (const char *)map - the_launch.parameters);
+    if ((int64_t)x * tensor.element_bytes % CHUNK_BYTES)
+        fault("a box's inner coordinate (%d) must fall on 16 bytes", x);
+    return tensor;
+}
+
+void tma_prefetch_map(const void *map) {
+    read_map(map, 0);
+}
+
+void tma_prefetch_to_l2(const void *map, int32_t x, int32_t y, int32_t z) {
+    (void)y;
+    (void)z;
+    read_map(map, x);
+}
+
+static box_copy describe(const void *map, int32_t x, int32_t y, int32_t z, uint32_t address) {
+    const box_copy copy = {.tensor = read_map(map, x),
+                           .corner = {x, y, z},
+                           .offset = shared_own_offset(address),
+                           .issuer = running,
+                           .issued = ++now};
+    if (!running->previous_kernel_done)
+        fault("a copy starts before the wait for the previous kernel");
+    shared_locate(running->block, copy.offset, box_bytes(&copy), 128);
+    return copy;
+}
+
+static box_copy *keep(const box_copy *copy) {
+    return memcpy(model_allocate(sizeof *copy), copy, sizeof *copy);
+}
+
+/* The bytes from `first` to `end` of a row of the box are inside the tensor, from `global` on. */
+typedef struct row_span {
+    char *global;
+    int64_t first;
+    int64_t end;
+} row_span;
+
+static row_span clip_row(const box_copy *copy, uint32_t row, access_kind kind) {
+    const tensor_layout *tensor = &copy->tensor;
+    const int64_t x = copy->corner[0];
+    const int64_t y = copy->corner[1] + row % tensor->box[1];
+    const int64_t z = copy->corner[2] + row / tensor->box[1];
+    const int64_t first = x < 0 ? -x : 0;
+    const int64_t end = tensor->sizes[0] - x < tensor->box[0] ? tensor->sizes[0] - x : tensor->box[0];
+    if (y < 0 || y >= tensor->sizes[1] || z < 0 || z >= tensor->sizes[2] || first >= end)
+        return (row_span){0};
+    const row_span span = {.global = tensor->address + (x + first) * tensor->element_bytes +
+                                     y * tensor->stride_bytes[0] + z * tensor->stride_bytes[1],
+                           .first = first * tensor->element_bytes,
+                           .end = end * tensor->element_bytes};
+    global_check(copy->issuer, span.global, span.end - span.first, kind);
+    return span;
+}
+
+static char staged_row[256 * sizeof(float)];
+
+static void land(const box_copy *load, block *target) {
+    const uint32_t bytes = row_bytes(load);
+    for (uint32_t row = 0; row * bytes < box_bytes(load); row++) {
+        const row_span span = clip_row(load, row, ACCESS_READ);
+        memset(staged_row, 0, bytes);
+        if (span.global)
+            memcpy(staged_row + span.first, span.global, span.end - span.first);
+        for (uint32_t done = 0; done < bytes; done += CHUNK_BYTES)
+            memcpy(target->shared +
+                       swizzled(load->offset + row * bytes + done, load->tensor.swizzle_bytes),
+                   staged_row + done, CHUNK_BYTES);
+    }
+    shared_end_async_write(target, load->offset, box_bytes(load));
+    mbarrier_complete_bytes(target, load->mbarrier, box_bytes(load));
+}
+
+void land_one_load(block *target) {
+    box_copy **link = &target->pending_loads;
+    for (uint32_t skipped = random_below(target->pending_load_count); skipped; skipped--)
+        link = &(*link)->next;
+    box_copy *load = *link;
+    land(load, target);
+    *link = load->next;
+    target->pending_load_count--;
+    free(load);
+}
+
+void tma_load_multicast(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z,
+                       uint32_t mbarrier, uint32_t ranks) {
+    box_copy load = describe(map, x, y, z, to);
+    load.mbarrier = shared_own_offset(mbarrier);
+    for (; ranks; ranks &= ranks - 1) {
+        block *target = shared_owner((uint32_t)__builtin_ctz(ranks) << SHARED_RANK_SHIFT);
+        mbarrier_check(target, load.mbarrier);
+        shared_begin_async_write(target, load.offset, box_bytes(&load));
+        load.next = target->pending_loads;
+        target->pending_loads = keep(&load);
+        target->pending_load_count++;
+    }
+}
+
+void tma_load(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z, uint32_t mbarrier) {
+    tma_load_multicast(to, map, x, y, z, mbarrier, 1U << running->block->rank);
+}
+
+void tma_store(const void *map, uint32_t from, int32_t x, int32_t y, int32_t z) {
+    if (x < 0 || y < 0 || z < 0)
+        fault("a store's coordinates (%d, %d, %d) must not be negative", x, y, z);
+    box_copy store = describe(map, x, y, z, from);
+    store.next = running->pending_stores;
+    running->pending_stores = keep(&store);
+}
+
+static void write_out(const box_copy *store) {
+    const uint32_t bytes = row_bytes(store);
+    for (uint32_t row = 0; row * bytes < box_bytes(store); row++) {
+        const row_span span = clip_row(store, row, ACCESS_WRITE);
+        for (uint32_t done = 0; done < span.end; done += CHUNK_BYTES) {
+            const uint32_t offset =
+                swizzled(store->offset + row * bytes + done, store->tensor.swizzle_bytes);
+            memcpy(staged_row + done, shared_read_async(running, store->issued, offset),
+                   CHUNK_BYTES);
+        }
+        if (span.global)
+            memcpy(span.global, staged_row, span.end);
+    }
+}
+
+static void free_all(box_copy **list) {
+    while (*list) {
+        box_copy *first = *list;
+        *list = first->next;
+        free(first);
+    }
+}
+
+void tma_wait_for_store_reads(uint32_t pending) {
+    box_copy **due = &running->pending_stores;
+    for (; *due && pending; pending--)
+        due = &(*due)->next;
+    yield();
+    for (const box_copy *store = *due; store; store = store->next)
+        write_out(store);
+    free_all(due);
+}
+
+void forget_copies(block *abandoned) {
+    free_all(&abandoned->pending_loads);
+    abandoned->pending_load_count = 0;
+    for (int32_t thread = 0; thread < the_launch.threads; thread++)
+        free_all(&abandoned->fibres[thread].pending_stores);
+}

@@ -1,0 +1,72 @@
+/* A thread's loads and stores in shared memory, its own block's and its peers'. */
+#include "memory.h"
+#include "model_primitives.h"
+
+#include <string.h>
+
+static char *own(uint32_t address, uint32_t bytes, access_kind kind) {
+    return shared_access(running->block, shared_own_offset(address), bytes, kind);
+}
+
+uint32_t shared_base(void) {
+    return peer_address(SHARED_RESERVED_BYTES, running->block->rank);
+}
+
+uint32_t shared_load(uint32_t address) {
+    uint32_t word;
+    memcpy(&word, own(address, sizeof word, ACCESS_READ), sizeof word);
+    return word;
+}
+
+void shared_load4(uint32_t address, uint32_t words[4]) {
+    memcpy(words, own(address, 16, ACCESS_READ), 16);
+}
+
+void shared_store(uint32_t address, uint32_t word) {
+    memcpy(own(address, sizeof word, ACCESS_WRITE), &word, sizeof word);
+}
+
+void shared_store2(uint32_t address, uint32_t first, uint32_t second) {
+    const uint32_t words[2] = {first, second};
+    memcpy(own(address, sizeof words, ACCESS_WRITE), words, sizeof words);
+}
+
+void shared_store4(uint32_t address, const uint32_t words[4]) {
+    memcpy(own(address, 16, ACCESS_WRITE), words, 16);
+}
+
+/* Each lane gathers and stores the line whose address it gave. */
+void shared_store_matrices(uint32_t address, const uint32_t words[4], int transposed) {
+    const lane_words *lanes = warp_exchange(words);
+    const uint32_t matrix = running->thread % WARP_THREADS / 8;
+    const uint32_t line = running->thread % 8;
+    uint16_t elements[8];
+    for (uint32_t position = 0; position < 8; position++) {
+        const uint32_t row = transposed ? position : line;
+        const uint32_t column = transposed ? line : position;
+        elements[position] = (uint16_t)(lanes[4 * row + column / 2][matrix] >> column % 2 * 16);
+    }
+    memcpy(own(address, sizeof elements, ACCESS_WRITE), elements, sizeof elements);
+}
+
+uint32_t peer_address(uint32_t address, uint32_t rank) {
+    return rank << SHARED_RANK_SHIFT | shared_offset(address);
+}
+
+void peer_load4(uint32_t peer, uint32_t words[4]) {
+    memcpy(words, shared_access(shared_owner(peer), shared_offset(peer), 16, ACCESS_READ), 16);
+}
+
+void peer_send(uint32_t peer, uint32_t word, uint32_t peer_barrier) {
+    yield();
+    block *target = shared_owner(peer);
+    if (shared_owner(peer_barrier) != target)
+        fault("a word and its mbarrier must be in one block, unlike %#x and %#x", peer,
+              peer_barrier);
+    memcpy(shared_locate(target, shared_offset(peer), sizeof word, sizeof word), &word, sizeof word);
+    mbarrier_complete_bytes(target, shared_offset(peer_barrier), sizeof word);
+}
+
+void fence_async_proxy(void) {
+    running->proxy_fenced = ++now;
+}

@@ -1,0 +1,115 @@
+/*
+ * The names of src/gemm/cuda/kernels/primitives.h, which states their contracts, on the host. That
+ * header includes this one where BRIM_GPU_MODEL is defined.
+ */
+#ifndef BRIM_GPU_MODEL_MODEL_PRIMITIVES_H
+#define BRIM_GPU_MODEL_MODEL_PRIMITIVES_H
+
+#include "model_numbers.h"
+
+#include <stdint.h>
+
+#define DEVICE static inline
+#define UNROLL
+#define NO_UNROLL
+
+/* What the stand-in driver looks up, as brim_model_kernel_<name>. */
+typedef struct model_kernel {
+    void (*entry)(const void *parameters);
+    uint32_t parameter_bytes;
+    int32_t threads; /* the launch bounds */
+    int32_t groups;
+} model_kernel;
+
+#define DEFINE_KERNEL(name, type, threads, groups_per_unit, body)                                  \
+    DEFINE_NAMED_KERNEL(name, type, threads, groups_per_unit, body)
+#define DEFINE_NAMED_KERNEL(name, type, threads, groups_per_unit, body)                            \
+    static void enter_##name(const void *parameters) {                                             \
+        body((const type *)parameters);                                                            \
+    }                                                                                              \
+    __attribute__((visibility("default"))) const model_kernel brim_model_kernel_##name = {         \
+        enter_##name, sizeof(type), threads, groups_per_unit};
+
+/* machine/threads.c */
+uint32_t thread_index(void);
+uint32_t warp_index(void);
+uint32_t group_index(void);
+uint32_t group_count(void);
+uint32_t cluster_rank(void);
+int elect_one(void);
+void wait_for_previous_kernel(void);
+void allow_next_kernel(void);
+void shrink_registers(int32_t count);
+void grow_registers(int32_t count);
+
+/* machine/barriers.c */
+void sync_warp(void);
+void sync_threads(uint32_t id, uint32_t threads);
+void cluster_arrive(void);
+void cluster_arrive_relaxed(void);
+void cluster_wait(void);
+void barrier_init(uint32_t address, uint32_t arrivals);
+void fence_barrier_init(void);
+void barrier_arrive(uint32_t address);
+void barrier_arrive_at_peer(uint32_t address);
+void barrier_arrive_expecting(uint32_t address, uint32_t bytes);
+void barrier_wait(uint32_t address, uint32_t parity);
+
+/* machine/shared_access.c */
+uint32_t shared_base(void);
+uint32_t shared_load(uint32_t address);
+void shared_load4(uint32_t address, uint32_t words[4]);
+void shared_store(uint32_t address, uint32_t word);
+void shared_store2(uint32_t address, uint32_t first, uint32_t second);
+void shared_store4(uint32_t address, const uint32_t words[4]);
+void shared_store_matrices(uint32_t address, const uint32_t words[4], int transposed);
+uint32_t peer_address(uint32_t address, uint32_t rank);
+void peer_load4(uint32_t peer, uint32_t words[4]);
+void peer_send(uint32_t peer, uint32_t word, uint32_t peer_barrier);
+void fence_async_proxy(void);
+
+/* machine/copies.c */
+void tma_prefetch_map(const void *map);
+void tma_prefetch_to_l2(const void *map, int32_t x, int32_t y, int32_t z);
+void tma_load(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z, uint32_t mbarrier);
+void tma_load_multicast(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z,
+                        uint32_t mbarrier, uint32_t ranks);
+void tma_store(const void *map, uint32_t from, int32_t x, int32_t y, int32_t z);
+void tma_wait_for_store_reads(uint32_t pending);
+
+/* machine/wgmma.c */
+typedef struct wgmma_form {
+    uint16_t n;
+    uint8_t accumulate;
+    uint8_t bf16;
+    uint8_t a_mn_major;
+    uint8_t b_mn_major;
+    uint16_t unused; /* so that a form is one word */
+} wgmma_form;
+
+void wgmma_fence(void);
+void wgmma_start(float *sums, uint64_t a, uint64_t b, wgmma_form form);
+void wgmma_commit(void);
+void wgmma_wait(uint32_t pending);
+
+#define wgmma_multiply(sums, a, b, accumulate, bf16, a_mn_major, b_mn_major)                       \
+    wgmma_start(sums, a, b,                                                                        \
+                (wgmma_form){TILE_N, !!(accumulate), !!(bf16), !!(a_mn_major), !!(b_mn_major), 0})
+#define pin_register(value) ((void)(value))
+
+/* machine/global_access.c */
+uint32_t global_load_half(uint64_t address);
+uint32_t global_load(uint64_t address);
+void global_load4(uint64_t address, uint32_t words[4]);
+void global_load4_from_l2(uint64_t address, uint32_t words[4]);
+void global_store_half(uint64_t address, uint32_t half);
+void global_store(uint64_t address, uint32_t word);
+void global_store2(uint64_t address, uint32_t first, uint32_t second);
+void global_store4(uint64_t address, const uint32_t words[4]);
+uint64_t counter_load_acquire(uint64_t address);
+void counter_store(uint64_t address, uint64_t value);
+uint64_t counter_add(uint64_t address, uint64_t amount);
+uint64_t counter_compare_and_swap(uint64_t address, uint64_t expected, uint64_t value);
+void counter_add_release(uint64_t address, uint64_t amount);
+
+#endif
