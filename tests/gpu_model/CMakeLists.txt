@@ -15,7 +15,7 @@ target_link_libraries(gpu_model_options INTERFACE Threads::Threads m ${CMAKE_DL_
 file(GLOB machine_sources CONFIGURE_DEPENDS machine/*.c driver/*.c)
 add_library(gpu_model_machine OBJECT ${machine_sources}
   ${PROJECT_SOURCE_DIR}/src/runtime/cuda/occupancy.c ${PROJECT_SOURCE_DIR}/src/runtime/cuda/offline.c)
-target_link_libraries(gpu_model_machine PUBLIC gpu_model_options)
+target_link_libraries(gpu_model_machine PRIVATE gpu_model_options)
 target_compile_options(gpu_model_machine PRIVATE -O2 -ffp-contract=fast)
 
 foreach(name ${BRIM_CUDA_KERNELS})
@@ -25,5 +25,22 @@ foreach(name ${BRIM_CUDA_KERNELS})
   list(APPEND kernel_sources ${source})
 endforeach()
 add_library(brim_gpu_model MODULE ${kernel_sources})
-target_link_libraries(brim_gpu_model PRIVATE gpu_model_machine)
+target_link_libraries(brim_gpu_model PRIVATE gpu_model_machine gpu_model_options)
 target_compile_options(brim_gpu_model PRIVATE -O1 -ffp-contract=off)
+
+# The model's own tests load a second copy of it, which holds a kernel with planted bugs.
+add_library(planted_gpu_model MODULE tests/planted.c)
+target_link_libraries(planted_gpu_model PRIVATE gpu_model_machine gpu_model_options)
+
+foreach(name test_cuda_runtime test_planted_bugs test_driver_api)
+  add_executable(${name} tests/${name}.c)
+  target_link_libraries(${name} PRIVATE unit_harness brim_objects)
+  target_compile_definitions(${name} PRIVATE PLANTED_MODEL="$<TARGET_FILE:planted_gpu_model>")
+  add_dependencies(${name} planted_gpu_model)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
+file(REAL_PATH ${BRIM_NVCC} nvcc)
+get_filename_component(toolkit_programs ${nvcc} DIRECTORY)
+target_include_directories(test_driver_api SYSTEM PRIVATE ${toolkit_programs}/../include)

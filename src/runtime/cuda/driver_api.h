@@ -1,6 +1,6 @@
 /*
  * The part of the CUDA driver's interface that Brim uses, declared here so that building needs no
- * toolkit. tests/gpu_model/check_driver_api.c holds it against cuda.h.
+ * toolkit. tests/gpu_model/tests/test_driver_api.c holds it against cuda.h.
  */
 #ifndef BRIM_RUNTIME_CUDA_DRIVER_API_H
 #define BRIM_RUNTIME_CUDA_DRIVER_API_H

@@ -1,10 +1,10 @@
-/* Holds Brim's own account of CUDA against the toolkit's headers. Built only where they exist. */
+/* Holds Brim's own account of CUDA against the toolkit's headers. */
+#include "harness.h"
 #include "runtime/cuda/driver_api.h"
 #include "runtime/cuda/kernel.h"
 
 #include <cuda.h>
 #include <cuda_occupancy.h>
-#include <stdio.h>
 
 #define SAME_RESULT(name) _Static_assert((int)DRIVER_##name == (int)CUDA_##name, #name)
 #define SAME(name) _Static_assert((int)DRIVER_##name == (int)CU_##name, #name)
@@ -90,32 +90,24 @@ static int toolkit_groups(int threads, int registers, int shared_bytes) {
     return error == CUDA_OCC_SUCCESS ? result.activeBlocksPerMultiprocessor : -1;
 }
 
-static bool agrees(const brim_device *device, int threads, int registers, int shared_bytes) {
+static void check_groups(const brim_device *device, int threads, int registers, int shared_bytes) {
     cuda_kernel kernel;
-    int32_t groups = -1;
-    if (brim_cuda_kernel_load(device, NULL, "any", registers, &kernel) == BRIM_OK &&
-        brim_cuda_groups_per_unit(&kernel, threads, shared_bytes, &groups) == BRIM_OK &&
-        groups == toolkit_groups(threads, registers, shared_bytes))
-        return true;
-    printf("%d threads, %d registers, %d shared bytes: %d groups, but the toolkit says %d\n",
-           threads, registers, shared_bytes, groups,
-           toolkit_groups(threads, registers, shared_bytes));
-    return false;
+    int32_t groups;
+    test_context("%d threads, %d registers, %d shared bytes", threads, registers, shared_bytes);
+    CHECK_OK(brim_cuda_kernel_load(device, NULL, "any", registers, &kernel));
+    CHECK_OK(brim_cuda_groups_per_unit(&kernel, threads, shared_bytes, &groups));
+    CHECK_EQUAL(groups, toolkit_groups(threads, registers, shared_bytes));
 }
 
-int main(void) {
+TEST(occupancy_of_the_described_h100_is_the_toolkits) {
     static const int shared_bytes[] = {0,     1,      6272,   6273,   49152, 76800,
                                        76801, 115712, 115713, 232448, 232449};
     brim_device *device;
-    if (brim_device_open("h100", &device) != BRIM_OK)
-        return 1;
+    CHECK_OK(brim_device_open("h100", &device));
     for (int threads = 1; threads <= 1025; threads += threads % 32 ? 31 : 1) {
         for (int registers = 1; registers <= 255; registers++) {
-            for (size_t index = 0; index < sizeof shared_bytes / sizeof *shared_bytes; index++) {
-                if (!agrees(device, threads, registers, shared_bytes[index]))
-                    return 1;
-            }
+            for (size_t index = 0; index < sizeof shared_bytes / sizeof *shared_bytes; index++)
+                check_groups(device, threads, registers, shared_bytes[index]);
         }
     }
-    return 0;
 }

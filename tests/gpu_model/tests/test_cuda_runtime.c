@@ -1,0 +1,136 @@
+/* The CUDA runtime, over the stand-in driver. */
+#include "harness.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/kernel.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+static brim_device *open_model(void) {
+    setenv("BRIM_CUDA_DRIVER", PLANTED_MODEL, 1);
+    setenv("BRIM_MODEL_UNITS", "7", 1);
+    brim_device *device;
+    CHECK_OK(brim_device_open("cuda:0", &device));
+    return device;
+}
+
+static void *current_context(void) {
+    void *context;
+    CHECK_OK(DRIVER_CALL(cuCtxGetCurrent, &context));
+    return context;
+}
+
+static void check_absent(const char *driver, const char *reason) {
+    setenv("BRIM_CUDA_DRIVER", driver, 1);
+    unsetenv("BRIM_DEVICE");
+    brim_device *device;
+    CHECK_FAILS(brim_device_open("cuda", &device), BRIM_ERROR_NO_DEVICE, reason);
+    CHECK_OK(brim_device_open(NULL, &device));
+    CHECK_EQUAL(device->info.backend, BRIM_BACKEND_CPU);
+    CHECK_OK(brim_device_open("h100", &device));
+}
+
+TEST(a_missing_driver_leaves_the_cpu) {
+    check_absent("/no/such/driver.so", "correct or unset BRIM_CUDA_DRIVER");
+}
+
+TEST(a_library_that_is_no_driver_leaves_the_cpu) {
+    check_absent("libm.so.6", "libm.so.6 lacks cuInit");
+}
+
+TEST(a_driver_that_does_not_start_leaves_the_cpu) {
+    setenv("BRIM_MODEL_UNITS", "many", 1);
+    check_absent(PLANTED_MODEL, "did not start (error 1: BRIM_MODEL_UNITS (\"many\")");
+}
+
+TEST(an_sm_90_card_is_the_default) {
+    unsetenv("BRIM_DEVICE");
+    const brim_device *named = open_model();
+    brim_device *best;
+    CHECK_OK(brim_device_open(NULL, &best));
+    CHECK(best == named && strcmp(best->info.name, "cuda:0") == 0);
+    CHECK_EQUAL(best->info.compute_units, 7);
+    CHECK_FAILS(brim_device_open("cuda:1", &best), BRIM_ERROR_NO_DEVICE, "the last one is cuda:0");
+}
+
+TEST(memory_goes_there_and_back_and_no_context_is_left_current) {
+    brim_device *device = open_model();
+    brim_queue *queue;
+    brim_buffer buffer;
+    unsigned char bytes[4];
+    CHECK_OK(brim_queue_create(device, &queue));
+    CHECK_FAILS(brim_buffer_allocate(device, INT64_MAX, &buffer), BRIM_ERROR_OUT_OF_MEMORY,
+                "cuda:0 did not give 9223372036854775807 bytes");
+    CHECK_OK(brim_buffer_allocate(device, sizeof bytes, &buffer));
+    CHECK_OK(brim_buffer_write(queue, (brim_buffer){buffer.handle, 1}, "ab", 2));
+    CHECK_OK(brim_buffer_read(queue, bytes, buffer, sizeof bytes));
+    CHECK(bytes[0] == 0xFF && bytes[1] == 'a' && bytes[2] == 'b' && bytes[3] == 0xFF);
+    CHECK_FAILS(brim_buffer_write(queue, buffer, "abcde", 5), BRIM_ERROR_DRIVER,
+                "not inside one allocation");
+    CHECK_OK(brim_buffer_free(device, buffer));
+    brim_queue_destroy(queue);
+    CHECK(current_context() == NULL);
+}
+
+TEST(the_primary_context_is_pushed_only_once) {
+    const brim_device *device = open_model();
+    bool outer;
+    bool inner;
+    CHECK_OK(brim_cuda_enter(device, &outer));
+    CHECK_OK(brim_cuda_enter(device, &inner));
+    CHECK(outer && !inner);
+}
+
+TEST(a_green_context_stays_current_and_lowers_its_queues_units) {
+    brim_device *device = open_model();
+    void *(*make_green)(int units) =
+        (void *(*)(int))dlsym(dlopen(PLANTED_MODEL, RTLD_NOW), "brim_model_green_context");
+    void *green = make_green(3);
+    CHECK_OK(DRIVER_CALL(cuCtxPushCurrent_v2, green));
+    bool pushed;
+    CHECK_OK(brim_cuda_enter(device, &pushed));
+    CHECK(!pushed && current_context() == green);
+    void *stream;
+    CHECK_OK(DRIVER_CALL(cuStreamCreate, &stream, 0));
+    CHECK_OK(DRIVER_CALL(cuCtxPopCurrent_v2, &green));
+
+    brim_queue *in_green;
+    brim_queue *in_primary;
+    CHECK_OK(brim_queue_wrap(device, stream, &in_green));
+    CHECK_OK(brim_queue_wrap(device, NULL, &in_primary));
+    CHECK_EQUAL(brim_queue_compute_units(in_green), 3);
+    CHECK_EQUAL(brim_queue_compute_units(in_primary), 7);
+    brim_queue_destroy(in_green);
+    brim_queue_destroy(in_primary);
+    CHECK_OK(DRIVER_CALL(cuStreamDestroy_v2, stream));
+    free(green);
+}
+
+static int32_t resident(const brim_device *device, int32_t shared_bytes, int32_t cluster_size) {
+    cuda_kernel kernel;
+    int32_t clusters;
+    CHECK_OK(brim_cuda_kernel_load(device, NULL, "planted", 168, &kernel));
+    CHECK_OK(brim_cuda_resident_clusters(&kernel, 128, shared_bytes, cluster_size, &clusters));
+    return clusters;
+}
+
+TEST(launch_queries_allow_all_the_shared_memory_and_give_zero_beyond) {
+    const brim_device *device = open_model();
+    CHECK_EQUAL(resident(device, 232448, 1), 7);
+    CHECK_EQUAL(resident(device, 232448, 2), 3);
+    CHECK_EQUAL(resident(device, 232448, 8), 0);
+    CHECK_EQUAL(resident(device, 232449, 1), 0);
+}
+
+TEST(the_described_h100_answers_launch_queries_and_runs_nothing) {
+    brim_device *device;
+    brim_queue *queue;
+    CHECK_OK(brim_device_open("h100", &device));
+    CHECK_EQUAL(resident(device, 0, 1), 3 * 132);
+    CHECK_EQUAL(resident(device, 232448, 2), 66);
+    CHECK_EQUAL(resident(device, 232448, 3), 39);
+    CHECK_EQUAL(resident(device, 232448, 12), 7);
+    CHECK_EQUAL(resident(device, 232448, 17), 0);
+    CHECK_FAILS(brim_queue_create(device, &queue), BRIM_ERROR_UNSUPPORTED, "only describes");
+}
