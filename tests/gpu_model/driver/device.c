@@ -1,4 +1,5 @@
-/* The stand-in driver's device, contexts, streams and memory. All work is done before it returns. */
+/* The stand-in driver's device, contexts, streams and memory. All work is done before it returns.
+ */
 #include "machine/memory.h"
 #include "stand_in.h"
 
@@ -183,8 +184,8 @@ cu_result cuStreamGetGreenCtx(void *stream, void **green_context) {
 
 cu_result cuGreenCtxGetDevResource(void *green_context, cu_device_resource *resource, int type) {
     REQUIRE(type == DRIVER_DEV_RESOURCE_TYPE_SM, INVALID_VALUE, "unknown resource %d", type);
-    *resource = (cu_device_resource){.type = type,
-                                     .multiprocessors = ((context *)green_context)->units};
+    *resource =
+        (cu_device_resource){.type = type, .multiprocessors = ((context *)green_context)->units};
     return DRIVER_SUCCESS;
 }
 

@@ -1,6 +1,6 @@
 /* The stand-in driver's modules, launch queries and launches. */
-#include "model_primitives.h"
 #include "machine/machine.h"
+#include "model_primitives.h"
 #include "runtime/cuda/device.h"
 #include "stand_in.h"
 
@@ -100,7 +100,7 @@ static cu_result read_config(const cu_launch_config *config, function *target, l
                         .blocks = config->grid[0],
                         .threads = (int32_t)config->block[0],
                         .cluster_size = 1,
-.registers = registers_of(target->kernel),
+                        .registers = registers_of(target->kernel),
                         .shared_bytes = config->shared_bytes};
     REQUIRE(config->grid[1] == 1 && config->grid[2] == 1 && config->block[1] == 1 &&
                 config->block[2] == 1,

@@ -1,6 +1,6 @@
 /* Barriers of a warp, a block and a cluster, and those in shared memory. */
-#include "model_primitives.h"
 #include "memory.h"
+#include "model_primitives.h"
 
 #include <string.h>
 

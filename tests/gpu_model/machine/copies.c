@@ -2,8 +2,8 @@
  * The tensor memory accelerator. A load spoils its target at once, and reads its source and lands
  * late, in any order. A store reads shared memory only when its thread waits for it.
  */
-#include "model_primitives.h"
 #include "memory.h"
+#include "model_primitives.h"
 #include "tensor_map.h"
 
 #include <stdlib.h>
@@ -80,7 +80,8 @@ static row_span clip_row(const box_copy *copy, uint32_t row, access_kind kind) {
     const int64_t y = copy->corner[1] + row % tensor->box[1];
     const int64_t z = copy->corner[2] + row / tensor->box[1];
     const int64_t first = x < 0 ? -x : 0;
-    const int64_t end = tensor->sizes[0] - x < tensor->box[0] ? tensor->sizes[0] - x : tensor->box[0];
+    const int64_t end =
+        tensor->sizes[0] - x < tensor->box[0] ? tensor->sizes[0] - x : tensor->box[0];
     if (y < 0 || y >= tensor->sizes[1] || z < 0 || z >= tensor->sizes[2] || first >= end)
         return (row_span){0};
     const row_span span = {.global = tensor->address + (x + first) * tensor->element_bytes +
@@ -121,7 +122,7 @@ void land_one_load(block *target) {
 }
 
 void tma_load_multicast(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z,
-                       uint32_t mbarrier, uint32_t ranks) {
+                        uint32_t mbarrier, uint32_t ranks) {
     box_copy load = describe(map, x, y, z, to);
     load.mbarrier = shared_own_offset(mbarrier);
     for (; ranks; ranks &= ranks - 1) {

@@ -114,7 +114,8 @@ static void follow_history(const fibre *by, allocation *holder, size_t offset, s
     while (offset < end) {
         chunk_history *last = &holder->history[offset / CHUNK_BYTES];
         const size_t first = offset % CHUNK_BYTES;
-        const size_t count = end - offset < CHUNK_BYTES - first ? end - offset : CHUNK_BYTES - first;
+        const size_t count =
+            end - offset < CHUNK_BYTES - first ? end - offset : CHUNK_BYTES - first;
         const uint16_t touched = (uint16_t)(((1U << count) - 1) << first);
         const uint16_t written = last->written > launch_started ? last->bytes : 0;
         if (written & touched)

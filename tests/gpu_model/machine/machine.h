@@ -1,4 +1,5 @@
-/* The state of the modelled GPU during a launch. One launch runs at a time, on the caller's thread. */
+/* The state of the modelled GPU during a launch. One launch runs at a time, on the caller's thread.
+ */
 #ifndef BRIM_GPU_MODEL_MACHINE_H
 #define BRIM_GPU_MODEL_MACHINE_H
 
@@ -45,8 +46,8 @@ struct fibre {
     int32_t thread;
     uint32_t waits_at; /* with `waits_for`, for the report of a deadlock */
     const char *waits_for;
-    moment synced;       /* when it last passed a barrier that reaches beyond its warp */
-    moment proxy_fenced; /* when it last fenced its writes for the asynchronous proxy */
+    moment synced;           /* when it last passed a barrier that reaches beyond its warp */
+    moment proxy_fenced;     /* when it last fenced its writes for the asynchronous proxy */
     moment cluster_released; /* when it last published its writes to the cluster */
     uint32_t cluster_phase;
     int32_t registers;

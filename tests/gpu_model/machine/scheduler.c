@@ -165,8 +165,8 @@ static void start_block(block *fresh, uint32_t index) {
         fibre *thread = &fresh->fibres[index_in_block];
         *thread = (fibre){.block = fresh,
                           .thread = index_in_block,
-.registers = the_launch.registers,
-.previous_kernel_done = !the_launch.overlaps_previous,
+                          .registers = the_launch.registers,
+                          .previous_kernel_done = !the_launch.overlaps_previous,
                           .stack = stacks + (size_t)index_in_block * STACK_STRIDE};
         warp *own_warp = &fresh->warps[index_in_block / WARP_THREADS];
         warpgroup *group = warpgroup_of(thread);
@@ -180,7 +180,8 @@ static void start_block(block *fresh, uint32_t index) {
     }
 }
 
-/* The hardware promises no order. Steps of a prime above any grid's size visit each cluster once. */
+/* The hardware promises no order. Steps of a prime above any grid's size visit each cluster once.
+ */
 static void start_next_cluster(int32_t slot) {
     const int32_t size = the_launch.cluster_size;
     const uint32_t count = the_launch.blocks / size;

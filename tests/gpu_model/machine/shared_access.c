@@ -63,7 +63,8 @@ void peer_send(uint32_t peer, uint32_t word, uint32_t peer_barrier) {
     if (shared_owner(peer_barrier) != target)
         fault("a word and its mbarrier must be in one block, unlike %#x and %#x", peer,
               peer_barrier);
-    memcpy(shared_locate(target, shared_offset(peer), sizeof word, sizeof word), &word, sizeof word);
+    memcpy(shared_locate(target, shared_offset(peer), sizeof word, sizeof word), &word,
+           sizeof word);
     mbarrier_complete_bytes(target, shared_offset(peer_barrier), sizeof word);
 }
 

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* An entry of the history is a moment above a writer: a thread, or one of the first two of these. */
+/* An entry of the history is a moment above a writer: a thread, or one of the first two of these.
+ */
 enum {
     COPY_IN_FLIGHT = 0xFFFE,
     COPY_LANDED = 0xFFFF,
@@ -67,9 +68,10 @@ static void check_fenced(const block *owner, uint32_t offset, const fibre *issue
     const fibre *writer = last_writer(owner, offset);
     const moment written = written_at(owner, offset);
     if (writer && writer->proxy_fenced <= written && issuer->proxy_fenced <= written)
-        fault("shared memory at %#x, which thread %d wrote, reaches a copy or a wgmma with no fence "
-              "for the asynchronous proxy",
-              offset, writer->thread);
+        fault(
+            "shared memory at %#x, which thread %d wrote, reaches a copy or a wgmma with no fence "
+            "for the asynchronous proxy",
+            offset, writer->thread);
 }
 
 char *shared_access(block *owner, uint32_t offset, uint32_t bytes, access_kind kind) {

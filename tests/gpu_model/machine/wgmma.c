@@ -2,8 +2,8 @@
  * wgmma. A product is computed once for its warpgroup, when the first thread waits for it, and
  * reads its operands only then.
  */
-#include "model_primitives.h"
 #include "memory.h"
+#include "model_primitives.h"
 
 #include <string.h>
 
@@ -75,7 +75,8 @@ static void fetch(const product *task, uint64_t descriptor, bool mn_major, uint3
     for (uint32_t element = 0; element < line_elements; element += CHUNK_ELEMENTS) {
         const uint32_t first = start + 2 * element / span * along_line + 2 * element % span;
         for (uint32_t line = 0; line < lines; line++) {
-            const uint32_t offset = swizzled(first + line / 8 * across_lines + line % 8 * span, span);
+            const uint32_t offset =
+                swizzled(first + line / 8 * across_lines + line % 8 * span, span);
             widen(shared_read_async(running, task->issued, offset), !task->form.bf16,
                   &out->values[line * line_elements + element]);
         }
@@ -90,8 +91,8 @@ static void fetch(const product *task, uint64_t descriptor, bool mn_major, uint3
  * to match, so that one vector covers two groups.
  */
 typedef struct spread_operands {
-    _Alignas(32) float4 a[4][K][8][2];       /* by warp, k and l / 4, twice */
-    float4 b[4][MAX_N / 16][K][2];           /* by l % 4, g / 2, k and g % 2 */
+    _Alignas(32) float4 a[4][K][8][2]; /* by warp, k and l / 4, twice */
+    float4 b[4][MAX_N / 16][K][2];     /* by l % 4, g / 2, k and g % 2 */
 } spread_operands;
 
 static void spread(const operand *a, const operand *b, size_t groups, spread_operands *out) {

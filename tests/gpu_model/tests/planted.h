@@ -36,7 +36,7 @@ typedef struct planted_memory {
     uint16_t tiles[PLANTED_GROUPS][64 * 64];
     float squares[PLANTED_GROUPS][PLANTED_THREADS];
     uint64_t counter;
-    float total;                         /* of `from_peers`, by whoever finds them all there */
+    float total;                          /* of `from_peers`, by whoever finds them all there */
     float from_peers[PLANTED_GROUPS + 1]; /* the last is spare, and ends the allocation */
 } planted_memory;
 

@@ -51,7 +51,8 @@ static brim_status launch_with(planted_bug bug) {
                                        .overlap_previous = true};
     memset(&memory, 0, sizeof memory);
     for (int index = 0; index < PLANTED_GROUPS * 64 * 64; index++)
-        memory.tiles[index % PLANTED_GROUPS][index / PLANTED_GROUPS] = bf16_of[index % PLANTED_GROUPS];
+        memory.tiles[index % PLANTED_GROUPS][index / PLANTED_GROUPS] =
+            bf16_of[index % PLANTED_GROUPS];
     CHECK_OK(brim_buffer_write(queue, buffer, &memory, sizeof memory));
     parameters.bug = bug;
     return brim_cuda_launch(queue, &kernel, &launch, &parameters);
