@@ -46,6 +46,27 @@ void brim_require(brim_status status) {
         brim_die("%s", brim_last_error());
 }
 
+brim_device_info brim_describe_device(const brim_device *device) {
+    brim_device_info info = {.struct_size = sizeof info};
+    brim_require(brim_device_get_info(device, &info));
+    return info;
+}
+
+brim_setting_info brim_describe_setting(int32_t index) {
+    brim_setting_info info = {.struct_size = sizeof info};
+    brim_require(brim_setting_get_info(index, &info));
+    return info;
+}
+
+const char *brim_setting_value(const char *name) {
+    for (int32_t index = 0; index < brim_setting_count(); index++) {
+        brim_setting_info setting = brim_describe_setting(index);
+        if (strcmp(setting.name, name) == 0 && setting.value && *setting.value)
+            return setting.value;
+    }
+    return NULL;
+}
+
 void *brim_allocate(size_t count, size_t size) {
     void *memory = calloc(count ? count : 1, size);
     if (!memory)

@@ -22,6 +22,12 @@ _Noreturn void brim_refuse(const char *format, ...) PRINTF_LIKE(1);
 /* Dies with the library's message unless the status is BRIM_OK. */
 void brim_require(brim_status status);
 
+brim_device_info brim_describe_device(const brim_device *device);
+brim_setting_info brim_describe_setting(int32_t index);
+
+/* NULL if the setting is unset or empty. */
+const char *brim_setting_value(const char *name);
+
 /* These die when memory is short. The first gives zeros. */
 void *brim_allocate(size_t count, size_t size);
 void *brim_resize(void *array, size_t count, size_t size);

@@ -28,7 +28,7 @@ void brim_json_shape(json *out, const cli_shape *shape) {
     brim_json_string(out, "trans_b", shape->trans_b ? "T" : "N");
 }
 
-void brim_json_product(json *out, const options *given) {
+static void write_product(json *out, const options *given) {
     brim_json_string(out, "type", brim_type_name(given->type));
     brim_json_string(out, "out_type", brim_type_name(given->out_type));
     brim_json_integer(out, "batch", given->batch ? given->batch : 1);
@@ -37,7 +37,7 @@ void brim_json_product(json *out, const options *given) {
     brim_json_string(out, "invariant", brim_axis_name(given->invariant));
 }
 
-void brim_json_preference(json *out, const brim_gemm_preference *preference) {
+static void write_preference(json *out, const brim_gemm_preference *preference) {
     brim_json_integer(out, "workspace_limit_bytes", preference->workspace_limit_bytes);
     brim_json_string(out, "kernel", preference->kernel);
     brim_json_integer(out, "compute_units", preference->compute_units);
@@ -53,6 +53,15 @@ void brim_json_preference(json *out, const brim_gemm_preference *preference) {
     brim_json_integer(out, "cluster_n", preference->cluster_n);
     brim_json_integer(out, "workers", preference->workers);
     brim_json_integer(out, "grid_multiplier", preference->grid_multiplier);
+}
+
+void brim_json_request(json *out, const options *given) {
+    brim_json_one_line_object(out, "product");
+    write_product(out, given);
+    brim_json_end(out);
+    brim_json_one_line_object(out, "preference");
+    write_preference(out, &given->preference);
+    brim_json_end(out);
 }
 
 void brim_json_solution(json *out, const brim_gemm_solution *solution) {

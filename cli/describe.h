@@ -8,8 +8,7 @@
 /* Each writes members into the object that is open. */
 void brim_json_device(json *out, const brim_device_info *info);
 void brim_json_shape(json *out, const cli_shape *shape);
-void brim_json_product(json *out, const options *given); /* all but the shape */
-void brim_json_preference(json *out, const brim_gemm_preference *preference);
+void brim_json_request(json *out, const options *given); /* "product" and "preference" */
 void brim_json_solution(json *out, const brim_gemm_solution *solution);
 
 /* "128x256x64 c2x1 swapped two-tile static last-arriver w66", leaving out what is undecided. */

@@ -12,6 +12,14 @@ static const struct command {
     const char *summary;
     const char *usage;
 } commands[] = {
+    {"info", COMMAND_INFO, brim_command_info, "list the devices, their limits and the settings",
+     "Usage: brim info [OPTION...]\n\n"
+     "Lists the devices and their limits, why a back end is absent, and the BRIM_* settings.\n"},
+    {"plan", COMMAND_PLAN, brim_command_plan, "show how a product would be computed, and why",
+     "Usage: brim plan M N K [OPTION...]\n\n"
+     "Shows the planner's choice, the runners-up, and why other candidates were rejected.\n"
+     "D is M x N, column-major as in BLAS. --tile with --workers partitions with no kernel in\n"
+     "mind, unless --kernel is given, or a --device that has the tile.\n"},
     {"bench", COMMAND_BENCH, brim_command_bench, "verify and time products beside a peer library",
      "Usage: brim bench [M N K | FILE...] [OPTION...]\n\n"
      "Verifies and times products beside cuBLASLt or a CBLAS library. A ratio is the peer's time\n"

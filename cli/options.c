@@ -252,8 +252,7 @@ void brim_print_flags(command_id command) {
 brim_device *brim_open_device(options *given, brim_device_info *info) {
     brim_device *device = NULL;
     brim_require(brim_device_open(given->device, &device));
-    *info = (brim_device_info){.struct_size = sizeof *info};
-    brim_require(brim_device_get_info(device, info));
+    *info = brim_describe_device(device);
     if (!given->type)
         given->type = info->backend == BRIM_BACKEND_CUDA ? BRIM_TYPE_BF16 : BRIM_TYPE_FP32;
     if (!given->out_type)

@@ -3,8 +3,11 @@
 #include "commands.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The report so far. If the device fails, it is closed at exit, so that no measurement is lost. */
@@ -30,6 +33,28 @@ static void check_options(const options *given, const brim_device_info *device) 
         brim_refuse("give --json or --json-file, not both");
     if (given->schedules && given->preference.data_parallel)
         brim_refuse("--data-parallel overrides every schedule, so --schedules cannot time them");
+}
+
+static bool same_file(const char *path, const char *other_path) {
+    struct stat one;
+    struct stat other;
+    return stat(path, &one) == 0 && stat(other_path, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+/* Finds out before the work, and without touching it, whether a file may be written. */
+static void check_output(const char *path, const options *given) {
+    if (!path)
+        return;
+    for (int index = 0; index < given->argument_count; index++)
+        if (same_file(path, given->arguments[index]))
+            brim_refuse("%s is a shape file, and would be overwritten", path);
+    char *copy = brim_format("%s", path);
+    bool writable =
+        access(path, W_OK) == 0 || (errno == ENOENT && access(dirname(copy), W_OK) == 0);
+    if (!writable)
+        brim_refuse("cannot write %s: %s", path, strerror(errno));
+    free(copy);
 }
 
 /* Tokens through a layer, with a count that leaves the last wave of tiles part full. */
@@ -75,10 +100,14 @@ static const bench_peer *load_peer(const bench_setup *bench) {
     const char *path = bench->given->peer;
     if (path && strcmp(path, "none") == 0)
         return NULL;
-    const char *why_not = "CBLAS is not yet supported";
+    int threads = bench->device_info.compute_units;
+    int budget = bench->given->preference.compute_units;
+    const char *why_not = NULL;
     const bench_peer *loaded = NULL;
     if (bench->device_info.backend == BRIM_BACKEND_CUDA)
         loaded = brim_cublaslt_peer(path, bench->pool.rig, &why_not);
+    else
+        loaded = brim_cblas_peer(path, budget && budget < threads ? budget : threads, &why_not);
     if (!loaded && path)
         brim_refuse("--peer %s: %s", path, why_not);
     if (!loaded)
@@ -155,6 +184,8 @@ int brim_command_bench(options *given) {
     check_options(given, &bench.device_info);
     int suite_count = 0;
     cli_suite *suites = read_suites(given, &bench.device_info, &suite_count);
+    check_output(given->plot, given);
+    check_output(given->json_file, given);
     int total = 0;
     for (int index = 0; index < suite_count; index++)
         total += suites[index].count;
@@ -174,6 +205,11 @@ int brim_command_bench(options *given) {
     for (int index = 0; index < total; index++)
         failures += results[index].failures;
     finish_report(given, failures);
+    if (given->plot) {
+        FILE *file = brim_create_file(given->plot);
+        brim_plot(file, &bench, results, total);
+        brim_close_file(file, given->plot);
+    }
 
     for (int index = 0; index < total; index++)
         brim_measurement_free(&results[index]);

@@ -52,8 +52,7 @@ const bench_rig *brim_cpu_rig(brim_device *device) {
         .time = time_burst,
         .discard = keep_as_it_is,
     };
-    brim_device_info info = {.struct_size = sizeof info};
-    brim_require(brim_device_get_info(device, &info));
+    brim_device_info info = brim_describe_device(device);
     cpu.rotation_bytes = 4 * info.l2_cache_bytes * info.compute_units;
     brim_require(brim_queue_create(device, &cpu.queue));
     return &cpu;

@@ -77,6 +77,7 @@ static const library_symbol symbols[] = {
 
 static struct {
     bench_peer peer;
+    char version[64];
     handle library;
     handle stream;
     handle preference;
@@ -219,9 +220,9 @@ const bench_peer *brim_cublaslt_peer(const char *path, const bench_rig *rig, con
         SET(preference, state.preference, PREFERENCE_ALIGNMENT_A + operand, uint32_t,
             POOL_ALIGNMENT_BYTES);
     state.stream = brim_queue_native(rig->queue);
-    state.peer = (bench_peer){.name = "cuBLASLt", .propose = propose};
+    state.peer = (bench_peer){.name = "cuBLASLt", .version = state.version, .propose = propose};
     size_t version = lt.version();
-    snprintf(state.peer.version, sizeof state.peer.version, "%zu.%zu.%zu", version / 10000,
+    snprintf(state.version, sizeof state.version, "%zu.%zu.%zu", version / 10000,
              version / 100 % 100, version % 100);
     return &state.peer;
 }

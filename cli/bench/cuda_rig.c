@@ -235,13 +235,8 @@ static double time_burst(bench_burst *burst) {
 }
 
 static void load_driver(void) {
-    const char *path = "libcuda.so.1";
-    for (int32_t index = 0; index < brim_setting_count(); index++) {
-        brim_setting_info setting = {.struct_size = sizeof setting};
-        brim_require(brim_setting_get_info(index, &setting));
-        if (strcmp(setting.name, "BRIM_CUDA_DRIVER") == 0 && setting.value && *setting.value)
-            path = setting.value;
-    }
+    const char *chosen = brim_setting_value("BRIM_CUDA_DRIVER");
+    const char *path = chosen ? chosen : "libcuda.so.1";
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         brim_die("cannot load the CUDA driver: %s", dlerror());
@@ -266,8 +261,7 @@ static void prepare_holder(handle module) {
 }
 
 const bench_rig *brim_cuda_rig(brim_device *device, int held_units) {
-    brim_device_info info = {.struct_size = sizeof info};
-    brim_require(brim_device_get_info(device, &info));
+    brim_device_info info = brim_describe_device(device);
     if (held_units >= info.compute_units)
         brim_refuse("--busy must be under the device's %d SMs, not %d", info.compute_units,
                     held_units);

@@ -33,12 +33,7 @@ void brim_json_setup(json *out, const bench_setup *bench) {
     } else {
         brim_json_string(out, "peer", NULL);
     }
-    brim_json_one_line_object(out, "product");
-    brim_json_product(out, given);
-    brim_json_end(out);
-    brim_json_one_line_object(out, "preference");
-    brim_json_preference(out, &given->preference);
-    brim_json_end(out);
+    brim_json_request(out, given);
     brim_json_one_line_object(out, "method");
     brim_json_integer(out, "rounds", given->rounds);
     brim_json_integer(out, "best_of", given->best_of);

@@ -15,9 +15,9 @@ void brim_print_setup(const bench_setup *bench) {
     if (given->busy)
         printf(", %d SMs held", given->busy);
     if (bench->peer) {
-        printf("\nPeer: %s ", bench->peer->name);
+        printf("\nPeer: %s (", bench->peer->name);
         brim_write_text(stdout, bench->peer->version, TEXT_TERMINAL);
-        fputs(". A ratio is its time over Brim's: above 1, Brim is faster.", stdout);
+        fputs(")\nA ratio is the peer's time over Brim's: above 1, Brim is faster.", stdout);
     }
     putchar('\n');
 }

@@ -62,7 +62,7 @@ const bench_rig *brim_cpu_rig(brim_device *device);
 
 typedef struct bench_peer {
     const char *name;
-    char version[128];
+    const char *version;
     /* Fills in its first choices for a workload, best first, and counts them. They last until the
      * next call. With none, `why_not` says why. */
     int (*propose)(const workload *work, contender *choices, int capacity, const char **why_not);
@@ -70,7 +70,7 @@ typedef struct bench_peer {
 
 /* `path` is NULL for the system's library. Each gives NULL, and the reason, if it cannot load. */
 const bench_peer *brim_cublaslt_peer(const char *path, const bench_rig *rig, const char **why_not);
-/* Call this once all of the rig's memory is allocated, and before Brim starts its threads. */
+/* Call this once all of the rig's memory is allocated, as it forks. */
 const bench_peer *brim_cblas_peer(const char *path, int threads, const char **why_not);
 
 double brim_clock_seconds(void);

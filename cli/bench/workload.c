@@ -99,8 +99,7 @@ static footprint footprint_of(const bench_rig *rig, const cli_shape *shape, cons
 
 bench_pool brim_pool_create(const bench_rig *rig, const cli_suite *suites, int suite_count,
                             const options *given) {
-    brim_device_info device = {.struct_size = sizeof device};
-    brim_require(brim_device_get_info(brim_queue_device(rig->queue), &device));
+    brim_device_info device = brim_describe_device(brim_queue_device(rig->queue));
     bench_pool result = {.rig = rig, .workspace_bytes = given->preference.workspace_limit_bytes};
     double input_bytes = 0;
     double output_bytes = 0;
