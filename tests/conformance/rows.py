@@ -48,6 +48,7 @@ class Variant(NamedTuple):
     swapped: bool
     cluster: tuple[int, int]
     off_grid: str  # the inputs that are off the 16-byte grid
+    shallow: bool  # two pipeline stages, rather than as many as fit
 
 
 def regime_size(regime, workers, deep):
@@ -126,8 +127,9 @@ class Row:
             layout=tuple(itertools.product(orders, orders)),
             d_order=orders,
             swapped=(False, True),
-            cluster=((1, 1), (2, 1), (1, 2)) if multicast else ((1, 1),),
+            cluster=((1, 1), (2, 1), (1, 2), (2, 2)) if multicast else ((1, 1),),
             off_grid=("a", "b", "ab") if self.is_unaligned else ("", "", "", "", "a", "b", "ab"),
+            shallow=(False, False, True) if self.on_cuda else (False,),
         )
 
     def variants(self, count, *purpose):
@@ -163,20 +165,27 @@ class Row:
     def tiling(self, variant):
         """A data-parallel solution with the variant's decisions, for all the workers that fit."""
         kernel, (cluster_m, cluster_n) = self.kernel, variant.cluster
+        tile = (kernel.tile_m, kernel.tile_n, kernel.tile_k)
+        if not self.on_cuda:  # there the tile is free: take several register tiles
+            tile = (3 * kernel.tile_m, 2 * kernel.tile_n, 16)
         preference = brim.Preference(
             kernel=kernel.name,
             schedule="data-parallel",
             launch="static",
+            tile_m=tile[variant.swapped],
+            tile_n=tile[not variant.swapped],
+            tile_k=tile[2],
             cluster_m=cluster_m,
             cluster_n=cluster_n,
         )
         problem = self.case(variant, 8192, 8192, 8192).problem()
-        found = brim.find_solutions(problem, preference, self.device, limit=1)[0]
-        tile = (kernel.tile_m, kernel.tile_n, kernel.tile_k)
-        if not self.on_cuda:  # there the tile is free: take several register tiles
-            tile = (3 * kernel.tile_m, 2 * kernel.tile_n, 16)
-        tile_m, tile_n = tile[1::-1] if variant.swapped else tile[:2]
-        return replace(found, swapped=variant.swapped, tile_m=tile_m, tile_n=tile_n, tile_k=tile[2])
+        found = brim.find_solutions(problem, preference, self.device, limit=64)
+        found = [solution for solution in found if solution.swapped == variant.swapped]
+        assert found, f"{kernel.name} is not offered as {variant}"
+        # They differ in stages and packing. Sorted, the choice does not hang on the cost model.
+        found.sort(key=lambda solution: (solution.stages, solution.pack_a, solution.pack_b))
+        chosen = self.random(variant).choice(found)
+        return replace(chosen, stages=2) if variant.shallow else chosen
 
 
 class Trial:

@@ -9,7 +9,7 @@ from support import machine, numerics
 from support.memory import HostLab, Placement
 from support.product import Product
 
-from .rows import REGIMES, Trial, Variant, Way
+from .rows import REGIMES, Trial, Way
 
 DATA = ("integers", "normal")
 ROUNDS = list(itertools.product(REGIMES, DATA))
@@ -78,9 +78,10 @@ def test_row_in_every_way(row, regime, data):
 def test_row_in_every_layout_swap_and_cluster(row):
     """The fields that decide how tiles are loaded and stored, crossed; the rest are sampled."""
     levels = row.levels()
-    crossed = list(itertools.product(levels.layout, levels.d_order, levels.swapped, levels.cluster))
+    fields = ("layout", "d_order", "swapped", "cluster")
+    crossed = list(itertools.product(*(getattr(levels, field) for field in fields)))
     for base, values in zip(row.variants(len(crossed), "crossed"), crossed, strict=True):
-        variant = Variant(base.dtype, base.wide_output, *values, base.off_grid)
+        variant = base._replace(**dict(zip(fields, values, strict=True)))
         regime = row.random(variant).choice(("stream-k-only", "data-parallel-and-two-tile"))
         trial = Trial(row, variant, regime, few_workers=True)
         run_ways(trial, trial.generator.sample(trial.ways(), 1))

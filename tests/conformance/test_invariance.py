@@ -100,22 +100,21 @@ def test_ranked_solutions(layer, limit):
         layer.assert_same(chosen, product, solution)
 
 
-def test_every_kernel_that_takes_the_problem(layer):
+def test_every_kernel(layer):
+    """On CUDA any row can sum single chunks, and a chunked one can sum them all by itself."""
     chosen = range(20)
-    products = [layer.product(chosen), layer.product(chosen, place_a=OFF_GRID, place_b=OFF_GRID)]
-    accepted = []
-    for kernel in brim.catalogue(layer.device):
-        product = products["unaligned" in kernel.name]
-        try:
-            solution = product.solutions(
-                brim.Preference(kernel=kernel.name, schedule="data-parallel")
-            )[0]
-        except brim.NoSolutionError:
-            assert "chunked" not in kernel.name
-            continue
-        layer.assert_same(chosen, product, solution)
-        accepted.append(kernel)
-    assert accepted
+    aligned = layer.product(chosen)
+    off_grid = layer.product(chosen, place_a=OFF_GRID, place_b=OFF_GRID)
+    kernels = [x.name for x in brim.catalogue(layer.device) if aligned.case.dtype in x.dtypes]
+    for kernel in kernels:
+        product = off_grid if "unaligned" in kernel else aligned
+        for schedule in ("split-k", "data-parallel") if "chunked" in kernel else ("split-k",):
+            preference = brim.Preference(kernel=kernel, schedule=schedule)
+            if "portable" in kernel and len(kernels) > 1:  # the others fuse multiply and add
+                with pytest.raises(brim.NoSolutionError, match="invariance"):
+                    product.plan(preference)
+            else:
+                layer.assert_same(chosen, product, preference)
 
 
 def test_schedules_that_cut_k_elsewhere_are_refused(layer):
