@@ -15,7 +15,7 @@ CTEST_FLAGS ?=
 
 export BRIM_BUILD_DIR
 # A prefix for commands. The shell expands it, so it sees what an earlier recipe installed.
-TOOLS = PATH="$(CURDIR)/.venv/bin:$$PATH"
+TOOLS = PATH="$(CURDIR)/.venv/bin:$$PATH:$(CURDIR)/.venv/cuda/bin"
 BUILD = $(TOOLS) cmake --build "$(BRIM_BUILD_DIR)" --parallel $(JOBS)
 CTEST = $(TOOLS) ctest --test-dir "$(BRIM_BUILD_DIR)" --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 PYTEST = $(TOOLS) python3 -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)

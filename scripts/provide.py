@@ -17,8 +17,8 @@ GROUPS = {
     "build": ["cmake>=3.21", "ninja>=1.10"],
     "test": ["numpy>=1.25", "pytest>=8", "pytest-xdist>=3.2", "hypothesis>=6"],
     "lint": ["numpy>=1.25", "ruff==0.17.8", "mypy==2.5.0"],
-    "nvcc": ["cuda-toolkit[nvcc,crt,nvvm,cudart,cccl]==13.0.2"],
 }
+CUDA_TOOLKIT = "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl]==13.0.2"
 PROGRAMS = ("cmake", "ninja")
 
 
@@ -42,11 +42,11 @@ def installed_version(name: str) -> tuple[int, ...]:
 
 def is_met(requirement: str) -> bool:
     name, relation, version = re.split("(>=|==)", requirement)
-    found = installed_version(name.partition("[")[0])
+    found = installed_version(name)
     return found >= numbers(version) if relation == ">=" else found == numbers(version)
 
 
-def install(requirements: list[str]) -> None:
+def install(requirements: list[str], *options: str) -> None:
     print(f"Installing in {VENV}: {' '.join(requirements)}", flush=True)
     if not VENV.exists():
         create = [sys.executable, "-m", "venv", "--system-site-packages", str(VENV)]
@@ -54,24 +54,30 @@ def install(requirements: list[str]) -> None:
             shutil.rmtree(VENV, ignore_errors=True)
             sys.exit("Python could not make .venv; on Debian or Ubuntu, install python3-venv.")
     pip = [str(VENV / "bin/python3"), "-m", "pip", "--disable-pip-version-check", "--quiet"]
-    if subprocess.run([*pip, "install", *requirements]).returncode != 0:
+    if subprocess.run([*pip, "install", *options, *requirements]).returncode != 0:
         sys.exit(f"pip could not install {' '.join(requirements)}")
 
 
-def main(group: str) -> None:
+def provide_nvcc() -> None:
+    """The Makefile has .venv/cuda/bin on PATH. Another copy of the wheels would not be there."""
+    if not (VENV / "cuda").exists():
+        install([CUDA_TOOLKIT], "--ignore-installed")
+        toolkit = next(VENV.glob("lib/python*/site-packages/nvidia/*/bin/nvcc")).parents[1]
+        (VENV / "cuda").symlink_to(toolkit.relative_to(VENV))
+
+
+def provide(group: str) -> None:
     # A new .venv sees the base Python's packages, but not those of the environment that made it.
     inherits = VENV.exists() or sys.prefix == sys.base_prefix
     missing = [requirement for requirement in GROUPS[group] if not is_met(requirement)]
     if missing:
         install(missing if inherits else GROUPS[group])
-    if group == "nvcc":
-        # nvcc finds its parts relative to the path that it was called by, so a link will not do.
-        compiler = next(VENV.glob("lib/python*/site-packages/nvidia/*/bin/nvcc"))
-        (VENV / "bin/nvcc").write_text(f'#!/bin/sh\nexec "{compiler}" "$@"\n')
-        (VENV / "bin/nvcc").chmod(0o755)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or sys.argv[1] not in GROUPS:
-        sys.exit(f"usage: provide.py {'|'.join(GROUPS)}")
-    main(sys.argv[1])
+    if sys.argv[1:] == ["nvcc"]:
+        provide_nvcc()
+    elif len(sys.argv) == 2 and sys.argv[1] in GROUPS:
+        provide(sys.argv[1])
+    else:
+        sys.exit(f"usage: provide.py {'|'.join(GROUPS)}|nvcc")
