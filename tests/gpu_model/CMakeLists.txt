@@ -41,6 +41,7 @@ foreach(name test_cuda_runtime test_planted_bugs test_driver_api)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
-file(REAL_PATH ${BRIM_NVCC} nvcc)
-get_filename_component(toolkit_programs ${nvcc} DIRECTORY)
-target_include_directories(test_driver_api SYSTEM PRIVATE ${toolkit_programs}/../include)
+# BRIM_NVCC may be a wrapper, so its own place says nothing of where the toolkit's headers are.
+execute_process(COMMAND ${BRIM_NVCC} --dryrun -c -x cu /dev/null ERROR_VARIABLE nvcc_steps)
+string(REGEX MATCH "INCLUDES=\"-I([^\"]+)" _ "${nvcc_steps}")
+target_include_directories(test_driver_api SYSTEM PRIVATE ${CMAKE_MATCH_1})
