@@ -122,7 +122,7 @@ PARTITION_FUNCTION partition_sharers partition_tile_sharers(partition p, partiti
     if (local >= 0 && p.splits > 0) {
         sharers.first_share = local * p.splits;
         sharers.count = p.splits;
-    } else if (local >= 0) {
+    } else if (local >= 0 && p.share_iterations > 0) {
         sharers.first_share = partition_piece_of(p, local * p.iterations);
         sharers.count =
             partition_piece_of(p, (local + 1) * p.iterations - 1) - sharers.first_share + 1;
