@@ -12,9 +12,6 @@ static brim_status read_problem(gemm_request *request, brim_device *device,
     if (!device)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "gemm: device must not be NULL");
     request->backend = brim_gemm_backend(device);
-    if (!request->backend)
-        return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED, "gemm: this build has no kernels for %s",
-                         device->info.name);
     request->preference = (brim_gemm_preference){0};
     request->task = (gemm_task){.device = device,
                                 .problem = &request->problem,

@@ -75,7 +75,7 @@ brim_status brim_gemm_visit_rejections(brim_device *device, const brim_gemm_prob
 
 int32_t brim_gemm_kernel_count(const brim_device *device) {
     int32_t count = 0;
-    while (device && brim_gemm_backend(device) && brim_gemm_backend(device)->kernel(device, count))
+    while (device && brim_gemm_backend(device)->kernel(device, count))
         count++;
     return count;
 }
