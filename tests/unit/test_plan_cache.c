@@ -10,6 +10,11 @@
 enum {
     CAPACITY = PLAN_CACHE_SETS * PLAN_CACHE_WAYS,
     THREADS = 8,
+#ifdef __SANITIZE_ADDRESS__
+    FORKS = 0, /* the sanitizer's own allocator can stay locked in a child */
+#else
+    FORKS = 40,
+#endif
 };
 
 static brim_queue *queue;
@@ -73,7 +78,7 @@ TEST(threads_evict_each_others_plans_while_the_process_forks) {
         seeds[i] = i;
         CHECK(pthread_create(&threads[i], NULL, churn, &seeds[i]) == 0);
     }
-    for (int i = 1; i <= 40; i++) {
+    for (int i = 1; i <= FORKS; i++) {
         const pid_t child = fork();
         if (child == 0) {
             alarm(60); /* a lock that was left held would wait for good */
