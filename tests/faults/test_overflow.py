@@ -110,12 +110,14 @@ def test_planning_a_product_of_fifty_billion_elements(device, schedule, launch):
 
 
 def test_no_solution_has_more_groups_than_a_grid_can():
-    problem = packed_problem("bf16", 2**24, 2**24, 64)
-    for solution in brim.find_solutions(problem, None, "h100", limit=1000):
+    """With the smallest tiles, the first problem would have too many; the second has with any."""
+    preference = brim.Preference(launch="non-persistent")
+    problem = packed_problem("bf16", 2**21, 2**21, 64)
+    for solution in brim.find_solutions(problem, preference, "h100", limit=1000):
         groups = brim.Plan(problem, solution, "h100").partition.groups
         assert groups * solution.cluster_m * solution.cluster_n < 2**31, solution
-    with pytest.raises(brim.NoSolutionError):
-        brim.find_solutions(problem, brim.Preference(launch="non-persistent"), "h100")
+    with pytest.raises(brim.NoSolutionError, match="at most"):
+        brim.find_solutions(packed_problem("bf16", 2**24, 2**24, 64), preference, "h100")
 
 
 def test_a_product_past_64_bits_is_refused(device):
