@@ -84,10 +84,12 @@ static row_span clip_row(const box_copy *copy, uint32_t row, access_kind kind) {
         tensor->sizes[0] - x < tensor->box[0] ? tensor->sizes[0] - x : tensor->box[0];
     if (y < 0 || y >= tensor->sizes[1] || z < 0 || z >= tensor->sizes[2] || first >= end)
         return (row_span){0};
-    const row_span span = {.global = tensor->address + (x + first) * tensor->element_bytes +
-                                     y * tensor->stride_bytes[0] + z * tensor->stride_bytes[1],
-                           .first = first * tensor->element_bytes,
-                           .end = end * tensor->element_bytes};
+    row_span span = {.global = tensor->address + (x + first) * tensor->element_bytes +
+                               y * tensor->stride_bytes[0] + z * tensor->stride_bytes[1],
+                     .first = first * tensor->element_bytes,
+                     .end = end * tensor->element_bytes};
+    if (kind == ACCESS_WRITE) /* the hardware stores whole chunks, even past the end of a row */
+        span.end = (span.end + CHUNK_BYTES - 1) / CHUNK_BYTES * CHUNK_BYTES;
     global_check(copy->issuer, span.global, span.end - span.first, kind);
     return span;
 }
