@@ -92,7 +92,9 @@ static inline bool has_one_segment_each(const gemm_candidate *candidate) {
 /* Whether TMA stores D in a run that does not read C. */
 static inline bool stores_by_tma(const gemm_task *task) {
     const brim_gemm_problem *problem = task->problem;
-    return cuda_task_of(task)->output.fits_tma && problem->d.type != BRIM_TYPE_FP32 &&
+    const matrix_lines *output = &cuda_task_of(task)->output;
+    /* TMA stores whole runs of 16 bytes, so it would overwrite what follows a ragged line. */
+    return output->fits_tma && output->length % 8 == 0 && problem->d.type != BRIM_TYPE_FP32 &&
            problem->bias.type == BRIM_TYPE_NONE && problem->activation == BRIM_ACTIVATION_NONE;
 }
 
