@@ -2,7 +2,10 @@
 #ifndef BRIM_PARTITION_VALUES_H
 #define BRIM_PARTITION_VALUES_H
 
-#if defined(__OPENCL_VERSION__)
+/* A kernel whose launcher has checked that all counts fit may define PARTITION_32_BITS. */
+#if defined(PARTITION_32_BITS)
+typedef int partition_int;
+#elif defined(__OPENCL_VERSION__)
 typedef long partition_int;
 #else
 #include <stdint.h>
@@ -21,7 +24,9 @@ PARTITION_FUNCTION partition_int partition_min(partition_int a, partition_int b)
 
 /* For a >= 0 and b > 0. Nearly all values fit 32 bits, where a GPU divides several times faster. */
 PARTITION_FUNCTION partition_int partition_divide(partition_int a, partition_int b) {
-    return ((a | b) >> 32) == 0 ? (partition_int)((unsigned)a / (unsigned)b) : a / b;
+    if (a < b)
+        return 0;
+    return (a | b) >> 31 == 0 ? (partition_int)((unsigned)a / (unsigned)b) : a / b;
 }
 
 PARTITION_FUNCTION partition_int partition_divide_up(partition_int a, partition_int b) {

@@ -101,6 +101,9 @@ static const char *reject_schedule(const gemm_task *task, const gemm_candidate *
     if (p.iterations > INT32_MAX / 2 || p.tiles > INT32_MAX / 8 ||
         partition_units(p) > INT32_MAX / 8)
         return "the kernels count at most 2^28 tiles, of 2^30 iterations each";
+    if (p.shares > 1 << 20 ||
+        (p.splits == 0 && (p.tiles - p.whole_tiles) * p.iterations > INT32_MAX / 2))
+        return "the kernels share at most 2^30 iterations, in 2^20 shares";
     if (p.whole_tiles > 0 && !SHAPE_HAS(row->flavor, chunked) && own->chunks > 1)
         return "batch invariance sums a whole tile in chunks, which takes a chunked kernel";
     if (solution->fixup != BRIM_FIXUP_CLUSTER)

@@ -215,7 +215,7 @@ static void prepare_reduction(const gemm_task *task, const gemm_candidate *candi
                                            .tile_columns = candidate->kernel->tile_n,
                                            .ways = ways,
                                            .pieces_per_tile = pieces_per_tile * ways,
-                                           .pieces = pieces * ways};
+                                           .pieces = (int32_t)pieces * ways};
 }
 
 brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
@@ -236,9 +236,13 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
         return BRIM_OK;
 
     gemm_parameters *gemm = &prepared->gemm;
+    const partition p = candidate->partition;
     gemm->sharing = (gemm_sharing){
-        .work = candidate->partition,
-        .order = plan->order,
+        .work = {(int32_t)p.tiles, (int32_t)p.iterations, (int32_t)p.workers,
+                 (int32_t)p.whole_tiles, (int32_t)p.shares, (int32_t)p.splits,
+                 (int32_t)p.share_iterations, (int32_t)p.longer_shares},
+        .order = {(int32_t)plan->order.rows, (int32_t)plan->order.columns,
+                  (int32_t)plan->order.band_rows},
         .swapped = solution->swapped != 0,
         .cluster_rows = solution->swapped ? solution->cluster_n : solution->cluster_m,
         .cluster_columns = solution->swapped ? solution->cluster_m : solution->cluster_n,

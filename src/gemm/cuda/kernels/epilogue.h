@@ -15,7 +15,7 @@ typedef struct output_window {
     int64_t row;
     int64_t column;
     int64_t batch;
-    int32_t rows; /* how many of each lie inside the output; may be 0 */
+    int32_t rows; /* how many of each lie inside the output; may be 0 or less */
     int32_t columns;
 } output_window;
 
@@ -28,6 +28,13 @@ DEVICE output_window window_at(const gemm_output *out, int64_t row, int64_t colu
     const output_window window = {row, column, batch, count_inside(row, out->rows),
                                   count_inside(column, out->columns)};
     return window;
+}
+
+/* The rest of a window, from one of its elements on. */
+DEVICE output_window window_from(const output_window *window, int32_t row, int32_t column) {
+    const output_window rest = {window->row + row, window->column + column, window->batch,
+                                window->rows - row, window->columns - column};
+    return rest;
 }
 
 DEVICE int is_inside(const output_window *window, int32_t row, int32_t column) {
@@ -73,6 +80,17 @@ DEVICE float gated(float x, float linear, float cubic) {
     return float_divide(x, float_add(1.0F, float_exp(-gate)));
 }
 
+DEVICE void activate(int32_t activation, int count, float *values) {
+    if (activation == ACTIVATION_GELU) {
+        UNROLL for (int i = 0; i < count; i++) values[i] = gelu(values[i]);
+        return;
+    }
+    /* The tiny cubic term of SiLU changes no finite result, and keeps 0 * inf out of it. */
+    const float linear = activation == ACTIVATION_SILU ? 1.0F : 1.59576912F;
+    const float cubic = activation == ACTIVATION_SILU ? 1e-37F : 0.0713548163F;
+    UNROLL for (int i = 0; i < count; i++) values[i] = gated(values[i], linear, cubic);
+}
+
 /* Finishes `count` values, a constant, that alpha has already scaled. */
 DEVICE void apply_epilogue(const gemm_output *out, const output_window *window, const int32_t *rows,
                            const int32_t *columns, int count, float *values) {
@@ -82,13 +100,16 @@ DEVICE void apply_epilogue(const gemm_output *out, const output_window *window, 
         return;
     if (out->activation == ACTIVATION_RELU) {
         UNROLL for (int i = 0; i < count; i++) values[i] = values[i] < 0 ? 0 : values[i];
-    } else if (out->activation == ACTIVATION_GELU) {
-        UNROLL for (int i = 0; i < count; i++) values[i] = gelu(values[i]);
-    } else {
-        /* The tiny cubic term of SiLU changes no finite result, and keeps 0 * inf out of it. */
-        const float linear = out->activation == ACTIVATION_SILU ? 1.0F : 1.59576912F;
-        const float cubic = out->activation == ACTIVATION_SILU ? 1e-37F : 0.0713548163F;
-        UNROLL for (int i = 0; i < count; i++) values[i] = gated(values[i], linear, cubic);
+        return;
+    }
+    /* The others are long. Rotating the values through a loop keeps the code small. */
+    const int step = count < 4 ? count : 4;
+    NO_UNROLL for (int done = 0; done < count; done += step) {
+        float first[4];
+        UNROLL for (int i = 0; i < step; i++) first[i] = values[i];
+        activate(out->activation, step, first);
+        UNROLL for (int i = 0; i < count; i++) values[i] =
+            i + step < count ? values[i + step] : first[i + step - count];
     }
 }
 

@@ -11,29 +11,25 @@ enum {
     QUADS_IN_FLIGHT = SUMS > 160 || CONSUMERS == 3 || UNALIGNED || CHUNKED ? 4 : 8,
 };
 
-DEVICE uint64_t partial_address(const gemm_parameters *p, uint32_t consumer, uint32_t slot) {
+DEVICE uint64_t partial_address(const gemm_parameters *p, uint32_t consumer, uint32_t item,
+                                uint32_t contributor) {
+    const uint32_t slot =
+        read_item_share(item).first_slot + (p->sharing.one_slot_for_a_pair ? 0 : contributor);
     const uint64_t tile = (uint64_t)slot * worker_groups(p) + rank_in_worker(p);
     return p->sharing.slots + tile * (TILE_M * TILE_N * 4) +
            first_block(consumer) * (64 * TILE_N * 4) + consumer_thread() * 16;
 }
 
-/* A thread's sums outside the output are neither stored nor loaded. */
-DEVICE int quad_is_inside(const output_window *window, int quad) {
-    const int block = quad / (BLOCK_SUMS / 4);
-    return is_inside(window, block * 64 + sum_row(consumer_thread(), 0),
-                     quad % (BLOCK_SUMS / 4) * 8);
-}
-
-DEVICE void write_partial(uint64_t address, const output_window *window, const float sums[SUMS]) {
+DEVICE void write_partial(uint64_t address, const float sums[SUMS]) {
     UNROLL for (int quad = 0; quad < SUMS / 4; quad++) {
         uint32_t words[4];
         UNROLL for (int i = 0; i < 4; i++) words[i] = float_bits(sums[4 * quad + i]);
-        if (quad_is_inside(window, quad))
-            global_store4(address + quad * QUAD_STRIDE_BYTES, words);
+
+        global_store4(address + quad * QUAD_STRIDE_BYTES, words);
     }
 }
 
-DEVICE void add_partial(uint64_t address, const output_window *window, float sums[SUMS]) {
+DEVICE void add_partial(uint64_t address, float sums[SUMS]) {
     uint32_t words[QUADS_IN_FLIGHT][4];
     UNROLL for (int next = 0; next < SUMS / 4 + QUADS_IN_FLIGHT; next++) {
         uint32_t *own = words[next % QUADS_IN_FLIGHT];
@@ -41,9 +37,8 @@ DEVICE void add_partial(uint64_t address, const output_window *window, float sum
         UNROLL for (int i = 0; i < 4; i++) {
             if (landed >= 0)
                 sums[4 * landed + i] = float_add(sums[4 * landed + i], float_from_bits(own[i]));
-            own[i] = 0;
         }
-        if (next < SUMS / 4 && quad_is_inside(window, next))
+        if (next < SUMS / 4)
             global_load4_from_l2(address + next * QUAD_STRIDE_BYTES, own);
     }
 }
@@ -66,52 +61,60 @@ DEVICE int arrive_last(uint64_t counter, uint32_t contributors) {
     return 1;
 }
 
+/* Each consumer has a counter of its own, and need not wait for another. */
+DEVICE uint64_t counter_address(const gemm_parameters *p, uint32_t consumer, uint32_t item) {
+    const uint64_t tile =
+        (uint64_t)read_item_share(item).counter * worker_groups(p) + rank_in_worker(p);
+    return p->tile_counters + 32 * tile + 8 * (PINGPONG ? 0 : consumer);
+}
+
+DEVICE int is_last_arriver(const gemm_parameters *p, uint32_t consumer, uint32_t item) {
+    const uint32_t verdict = shared_base() + VERDICTS + 4 * consumer;
+    if (consumer_thread() == 0)
+        shared_store(verdict, (uint32_t)arrive_last(counter_address(p, consumer, item),
+                                                    read_item_share(item).contributors));
+    /* Passes on the verdict, and what that thread acquired. */
+    sync_consumer(consumer);
+    return (int)shared_load(verdict);
+}
+
+/* A thread whose sums all lie outside the output neither stores nor loads them. */
+DEVICE int has_sums_inside(const gemm_parameters *p, uint32_t consumer, uint32_t item) {
+    const group_place place = read_item_place(item);
+    const uint32_t row = first_block(consumer) * 64 + sum_row(consumer_thread(), 0);
+    return (int64_t)place.row * TILE_M + row < p->output.rows &&
+           (int64_t)place.column * TILE_N < p->output.columns;
+}
+
 /*
  * Hands in a consumer's part of a shared tile. Gives true if it came last, and its sums are now the
- * tile's, added in K order. Each consumer has a counter of its own, and need not wait for another.
+ * tile's, added in K order.
  */
-DEVICE int fix_up_in_workspace(const gemm_parameters *p, uint32_t consumer, group_place place,
-                               item_share share, float sums[SUMS]) {
-    const output_window window =
-        window_at(&p->output, (int64_t)place.row * TILE_M + first_block(consumer) * 64,
-                  (int64_t)place.column * TILE_N, place.batch);
-    const uint64_t counter = p->tile_counters + 8 * (PINGPONG ? 0 : consumer) +
-                             32 * ((uint64_t)share.counter * worker_groups(p) + rank_in_worker(p));
-    const uint32_t slot_step = p->sharing.one_slot_for_a_pair ? 0 : 1;
-    const int leader = consumer_thread() == 0;
-    uint32_t last = 0;
-    if (p->fixup == FIXUP_LAST_ARRIVER) {
-        const uint32_t verdict = shared_base() + VERDICTS + 4 * consumer;
-        if (leader)
-            shared_store(verdict, (uint32_t)arrive_last(counter, share.contributors));
-        /* Passes on the verdict, and what the leader acquired. Both ways on lead through another
-         * such barrier before the next verdict. */
-        sync_consumer(consumer);
-        last = shared_load(verdict);
-    }
-
+DEVICE int fix_up_in_workspace(const gemm_parameters *p, uint32_t consumer, uint32_t item,
+                               float sums[SUMS]) {
+    const int last = p->fixup == FIXUP_LAST_ARRIVER && is_last_arriver(p, consumer, item);
+    const int inside = has_sums_inside(p, consumer, item);
+    const uint32_t own = read_item_share(item).contributor;
     /* The first two parts can be added in either order; a later one takes its turn from memory. */
-    const int keeps_own = last && share.contributor < 2;
-    if (!keeps_own)
-        write_partial(
-            partial_address(p, consumer, share.first_slot + share.contributor * slot_step), &window,
-            sums);
+    const int keeps_own = last && own < 2;
+    if (!keeps_own && inside)
+        write_partial(partial_address(p, consumer, item, own), sums);
     if (p->fixup != FIXUP_LAST_ARRIVER)
         return 0;
-    /* Every thread's sums are stored before the leader publishes them. */
+    /* Every thread has read the verdict, and stored its sums, before they are published. */
     sync_consumer(consumer);
     if (!last) {
-        if (leader)
-            counter_add_release(counter, COUNTER_PUBLISHED);
+        if (consumer_thread() == 0)
+            counter_add_release(counter_address(p, consumer, item), COUNTER_PUBLISHED);
         return 0;
     }
     if (!keeps_own) {
         UNROLL for (int i = 0; i < SUMS; i++) sums[i] = -0.0F;
     }
-    NO_UNROLL for (uint32_t other = 0; other < share.contributors; other++) {
-        if (!keeps_own || other != share.contributor)
-            add_partial(partial_address(p, consumer, share.first_slot + other * slot_step), &window,
-                        sums);
+    const uint32_t skipped = keeps_own ? own : ~0U;
+    NO_UNROLL for (uint32_t other = 0; other < read_item_share(item).contributors; other++) {
+        if (inside && other != skipped)
+            add_partial(partial_address(p, consumer, item, other), sums);
     }
     return 1;
 }

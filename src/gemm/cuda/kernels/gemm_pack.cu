@@ -1,6 +1,7 @@
 /* Copies inputs that TMA cannot take into aligned lines in the workspace. */
 #include "gemm/cuda/kernels/fetch.h"
 #include "gemm/cuda/kernels/shape.h"
+#include "partition/values.h"
 
 /* A warp copies PACK_ELEMENTS of each of FETCH_RUNS lines, eight apart. */
 DEVICE void pack_piece(const pack_job *job, int64_t piece) {

@@ -1,8 +1,9 @@
 /* The second kernel of a fix-up: adds the partial sums of every shared tile, and finishes it. */
+#define PARTITION_32_BITS
+
 #include "gemm/cuda/kernels/epilogue.h"
 #include "gemm/cuda/kernels/place.h"
 #include "gemm/cuda/kernels/shape.h"
-#include "partition/slots.h"
 
 enum {
     PARTS_IN_FLIGHT = 8
@@ -40,13 +41,13 @@ DEVICE void add_ways(uint32_t ways, float values[4]) {
     }
 }
 
-DEVICE void reduce_piece(const reduce_parameters *p, int64_t piece) {
+DEVICE void reduce_piece(const reduce_parameters *p, int32_t piece) {
     const gemm_sharing *sharing = &p->sharing;
     const uint32_t groups = (uint32_t)(sharing->cluster_rows * sharing->cluster_columns);
-    const int64_t group_tile = partition_divide(piece, p->pieces_per_tile);
-    const int64_t tile = sharing->work.whole_tiles + partition_divide(group_tile, groups);
+    const int32_t group_tile = partition_divide(piece, p->pieces_per_tile);
+    const int32_t tile = partition_of(sharing).whole_tiles + partition_divide(group_tile, groups);
     const uint32_t rank = (uint32_t)group_tile & (groups - 1);
-    const partition_sharers sharers = partition_tile_sharers(sharing->work, tile);
+    const partition_sharers sharers = partition_tile_sharers(partition_of(sharing), tile);
     if (sharers.count == 1)
         return;
 
@@ -69,7 +70,7 @@ DEVICE void reduce_piece(const reduce_parameters *p, int64_t piece) {
     }
 
     const uint64_t tile_bytes = 4 * (uint64_t)(p->tile_rows * p->tile_columns);
-    const uint64_t first_slot = partition_first_slot(sharing->work, tile, sharers, 0);
+    const uint64_t first_slot = partition_first_slot(partition_of(sharing), tile, sharers, 0);
     const uint32_t parts = is_inside(&window, rows[0], columns[0]) ? (uint32_t)sharers.count : 0;
     float values[4] = {-0.0F, -0.0F, -0.0F, -0.0F};
     const uint32_t begin = parts * way / p->ways;
@@ -88,7 +89,7 @@ DEVICE void reduce_piece(const reduce_parameters *p, int64_t piece) {
 
 DEVICE void reduce(const reduce_parameters *p) {
     allow_next_kernel();
-    NO_UNROLL for (int64_t piece = group_index(); piece < p->pieces; piece += group_count())
+    NO_UNROLL for (int32_t piece = group_index(); piece < p->pieces; piece += group_count())
         reduce_piece(p, piece);
 }
 

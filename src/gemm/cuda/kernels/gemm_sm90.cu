@@ -5,6 +5,8 @@
  * A producer walks the partitioner and loads operands into a ring of stages. Consumer warpgroups
  * multiply each segment, fix up the tiles that are shared, and store.
  */
+#define PARTITION_32_BITS
+
 #include "gemm/cuda/kernels/fixup.h"
 #include "gemm/cuda/kernels/fixup_cluster.h"
 #include "gemm/cuda/kernels/load_unaligned.h"
@@ -29,25 +31,26 @@ DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
         if (PINGPONG) /* consumer 0 has the first turn; each has two in a lap of the items */
             barrier_wait(barrier_at(TURN_TO_MULTIPLY, consumer), item.index / 2 ^ consumer ^ 1);
 
+        /* The first wgmma overwrites them, but left undefined they are copied out of each loop. */
         float sums[SUMS];
-        UNROLL for (int i = 0; i < SUMS; i++) sums[i] = undefined_float();
+        UNROLL for (int i = 0; i < SUMS; i++) sums[i] = 0;
         if (CHUNKED)
             multiply_in_chunks(p, consumer, &stage, iterations,
                                read_item_share(item.index).contributors > 1 ? 1 : p->chunks, sums);
         else
             multiply(p, consumer, &stage, iterations, sums);
 
-        const item_share share = read_item_share(item.index);
-        const group_place place = read_item_place(item.index);
+        const uint32_t contributors = read_item_share(item.index).contributors;
         if (!PINGPONG && p->staging_over_stages) /* no consumer still reads a stage */
             sync_threads(SYNC_CONSUMERS, 128 * CONSUMERS);
         if (!PINGPONG && p->fixup == FIXUP_CLUSTER) {
             share_sums(p, consumer, sums);
-            fix_up_in_cluster(p, place, share.contributors);
+            fix_up_in_cluster(p, read_item_place(item.index), contributors);
             return;
         }
-        if (share.contributors > 1 && !fix_up_in_workspace(p, consumer, place, share, sums))
+        if (contributors > 1 && !fix_up_in_workspace(p, consumer, item.index, sums))
             continue;
+        const group_place place = read_item_place(item.index);
         if (p->store_by_tma)
             store_by_tma(p, consumer, place, sums, &boxes);
         else

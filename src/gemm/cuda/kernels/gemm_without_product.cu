@@ -1,6 +1,7 @@
 /* The epilogue alone, for a run whose alpha or k is 0: A and B are not read. */
 #include "gemm/cuda/kernels/epilogue.h"
 #include "gemm/cuda/kernels/shape.h"
+#include "partition/values.h"
 
 DEVICE void without_product(const without_product_parameters *p) {
     const gemm_output *out = &p->output;

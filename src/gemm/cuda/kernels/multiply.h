@@ -92,7 +92,7 @@ DEVICE void multiply_in_chunks(const gemm_parameters *p, uint32_t consumer, ring
     UNROLL for (int i = 0; i < SUMS; i++) sums[i] = -0.0F;
     NO_UNROLL for (uint32_t chunk = 0; chunk < chunks; chunk++) {
         float part[SUMS];
-        UNROLL for (int i = 0; i < SUMS; i++) part[i] = undefined_float();
+        UNROLL for (int i = 0; i < SUMS; i++) part[i] = 0;
         multiply(p, consumer, stage, iterations / chunks + (chunk < iterations % chunks), part);
         UNROLL for (int i = 0; i < SUMS; i++) sums[i] = float_add(sums[i], part[i]);
     }

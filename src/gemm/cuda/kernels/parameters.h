@@ -5,8 +5,7 @@
 #ifndef BRIM_GEMM_CUDA_KERNELS_PARAMETERS_H
 #define BRIM_GEMM_CUDA_KERNELS_PARAMETERS_H
 
-#include "partition/partition.h"
-#include "partition/tile_order.h"
+#include <stdint.h>
 
 /* The values of brim_type, brim_activation and brim_fixup, which a kernel cannot include. */
 enum {
@@ -74,8 +73,8 @@ typedef struct gemm_input {
 
 /* Who computes what, and where partial sums meet. */
 typedef struct gemm_sharing {
-    partition work;
-    tile_order order; /* in the problem's own rows and columns */
+    int32_t work[8];  /* the fields of a partition */
+    int32_t order[3]; /* and of a tile_order, in the problem's own rows and columns */
     int32_t swapped;
     int32_t cluster_rows; /* a worker's groups: 1 or 2 along each axis, ranked rows first */
     int32_t cluster_columns;
@@ -119,7 +118,7 @@ typedef struct reduce_parameters {
     int32_t tile_columns;
     int32_t ways; /* 1, 2, 4 or 8 threads each add a run of a sum's parts, then add their runs */
     int32_t pieces_per_tile; /* a group takes a piece: HELPER_THREADS / ways times four sums */
-    int64_t pieces;
+    int32_t pieces;
 } reduce_parameters;
 
 /* gemm_without_product: the epilogue alone, where alpha or k is 0. */

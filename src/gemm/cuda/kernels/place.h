@@ -4,6 +4,14 @@
 
 #include "gemm/cuda/kernels/parameters.h"
 #include "gemm/cuda/kernels/primitives.h"
+#include "partition/slots.h"
+#include "partition/tile_order.h"
+
+DEVICE partition partition_of(const gemm_sharing *sharing) {
+    const int32_t *w = sharing->work;
+    const partition work = {w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]};
+    return work;
+}
 
 /* In the kernel's tiles. The last group of a worker may lie wholly outside the output. */
 typedef struct group_place {
@@ -21,7 +29,8 @@ DEVICE uint32_t rank_column(const gemm_sharing *sharing, uint32_t rank) {
 }
 
 DEVICE group_place locate_group(const gemm_sharing *sharing, uint32_t tile, uint32_t rank) {
-    const tile_place place = tile_order_locate(sharing->order, tile);
+    const tile_order order = {sharing->order[0], sharing->order[1], sharing->order[2]};
+    const tile_place place = tile_order_locate(order, (partition_int)tile);
     const uint32_t row = (uint32_t)(sharing->swapped ? place.column : place.row);
     const uint32_t column = (uint32_t)(sharing->swapped ? place.row : place.column);
     const group_place group = {row * sharing->cluster_rows + rank_row(sharing, rank),

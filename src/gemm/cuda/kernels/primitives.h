@@ -28,8 +28,11 @@
 
 /* ---- Threads, groups and clusters ---- */
 
+/* Read afresh each time, so that what each phase derives from it is not kept in registers. */
 DEVICE uint32_t thread_index(void) {
-    return threadIdx.x;
+    uint32_t thread;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+    return thread;
 }
 
 /* The whole warp must call it: the shuffle tells the compiler that the value is uniform. */
@@ -274,13 +277,6 @@ DEVICE void wgmma_commit(void) {
 /* Waits until all but the last `pending` batches, a constant, are done. */
 #define wgmma_wait(pending)                                                                        \
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
-
-/* Any value at all, at no cost: for sums that the first wgmma overwrites. */
-DEVICE float undefined_float(void) {
-    float value;
-    asm volatile("" : "=f"(value));
-    return value;
-}
 
 /* Keeps the compiler from moving uses of a sum across a wait. */
 DEVICE void pin_register(float *value) {

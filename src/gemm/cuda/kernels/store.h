@@ -11,6 +11,8 @@ enum {
     EDGE_COLUMNS = TILE_N % 64,
     STRIPS = (TILE_N + 31) / 32, /* 64 x 32 sums that threads store, for each block */
     STRIP_SUMS = 16,
+    /* How many of those are finished at once, in the registers that the sums leave free. */
+    EPILOGUE_VALUES = MOVES_REGISTERS && CONSUMER_REGISTERS - SUMS < 64 ? 8 : 16,
 };
 
 /* Over the stages there is room for every box. Otherwise two buffers take turns. */
@@ -188,11 +190,14 @@ DEVICE void store_by_threads(const gemm_parameters *p, uint32_t consumer, group_
         int32_t rows[STRIP_SUMS];
         int32_t columns[STRIP_SUMS];
         UNROLL for (int i = 0; i < STRIP_SUMS; i++) {
-            rows[i] = sum_row(consumer_thread(), i);
-            columns[i] = sum_column(consumer_thread(), i);
+            rows[i] = sum_row(0, i);
+            columns[i] = sum_column(0, i);
         }
         scale_strip(sums, strip, out->d.scale, values);
-        apply_epilogue(out, &window, rows, columns, STRIP_SUMS, values);
+        const uint32_t thread = consumer_thread();
+        const output_window own = window_from(&window, sum_row(thread, 0), sum_column(thread, 0));
+        UNROLL for (int i = 0; i < STRIP_SUMS; i += EPILOGUE_VALUES)
+            apply_epilogue(out, &own, rows + i, columns + i, EPILOGUE_VALUES, values + i);
 
         /* Everyone has read the previous strip out of the buffer. */
         sync_consumer(consumer);

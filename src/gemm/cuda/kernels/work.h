@@ -5,7 +5,6 @@
 #include "gemm/cuda/kernels/counters.h"
 #include "gemm/cuda/kernels/pipeline.h"
 #include "gemm/cuda/kernels/place.h"
-#include "partition/slots.h"
 
 /* An item is three runs of four words, so that each phase holds only what it needs in registers. */
 typedef struct item_loop {
@@ -59,7 +58,7 @@ DEVICE void write_item(const gemm_parameters *p, uint32_t slot, partition_segmen
 
     uint32_t share[4] = {1, 0, 0, 0};
     if (segment.share >= 0) {
-        const partition work = p->sharing.work;
+        const partition work = partition_of(&p->sharing);
         const partition_sharers sharers = partition_tile_sharers(work, segment.tile);
         share[0] = (uint32_t)sharers.count;
         share[1] = (uint32_t)(segment.share - sharers.first_share);
@@ -112,14 +111,14 @@ DEVICE uint32_t claim_unit(const gemm_parameters *p, uint32_t earlier_claims) {
 
 DEVICE partition_segment next_segment(const gemm_parameters *p, work_cursor *cursor) {
     if (p->launch == PARTITION_STATIC)
-        return partition_worker_segment(p->sharing.work, cursor->unit, cursor->step++);
+        return partition_worker_segment(partition_of(&p->sharing), cursor->unit, cursor->step++);
     for (;;) {
         if (cursor->unit == NO_UNIT) {
             cursor->unit = claim_unit(p, cursor->claims++);
             cursor->step = 0;
         }
         const partition_segment segment =
-            partition_unit_segment(p->sharing.work, cursor->unit, cursor->step++);
+            partition_unit_segment(partition_of(&p->sharing), cursor->unit, cursor->step++);
         /* A unit with no first segment lies past the end. */
         if (segment.tile >= 0 || p->launch != PARTITION_DYNAMIC || cursor->step == 1)
             return segment;
