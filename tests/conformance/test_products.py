@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 import brim
@@ -150,9 +150,12 @@ PREFERENCES = st.builds(
 )
 
 
-@pytest.mark.parametrize("examples", [100, pytest.param(1000, marks=pytest.mark.extended)])
-def test_any_sizes_strides_epilogue_and_preference(device, examples):
-    @settings(max_examples=examples)
+@pytest.mark.parametrize(
+    "sample", [0, 1, *(pytest.param(x, marks=pytest.mark.extended) for x in range(2, 12))]
+)
+def test_any_sizes_strides_epilogue_and_preference(device, sample):
+    @seed(sample)
+    @settings(max_examples=100)
     @given(cases(device), PREFERENCES)
     def check(case, preference):
         product = Product(device, case)
