@@ -23,10 +23,14 @@ enum {
     SUMS = BLOCKS * BLOCK_SUMS,
 
     MOVES_REGISTERS = SHAPE_MOVES_REGISTERS(TILE_M, TILE_N, FLAVOR),
-    PRODUCER_REGISTERS = UNALIGNED ? (SUMS >= 128 ? 64 : 104) : CONSUMERS == 3 ? 32 : 40,
+    PRODUCER_REGISTERS = UNALIGNED ? (SUMS >= 128 ? 72 : 104) : CONSUMERS == 3 ? 32 : 40,
     CONSUMER_REGISTERS = (SHAPE_REGISTERS(TILE_M, TILE_N, FLAVOR) * THREADS -
                           PRODUCER_REGISTERS * PRODUCER_THREADS) /
                          (128 * CONSUMERS) / 8 * 8,
+
+    /* What a consumer thread has besides its sums. */
+    SPARE_REGISTERS =
+        (MOVES_REGISTERS ? CONSUMER_REGISTERS : SHAPE_REGISTERS(TILE_M, TILE_N, FLAVOR)) - SUMS,
 
     /* Barriers for sync_threads. Each consumer has its own, from the last one on. */
     SYNC_GROUP = 0,

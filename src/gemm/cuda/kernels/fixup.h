@@ -8,7 +8,7 @@
 enum {
     QUAD_STRIDE_BYTES = 128 * 16, /* from one of a thread's runs of four sums to its next */
     /* How many of those a thread has in flight, in the registers that the sums leave free. */
-    QUADS_IN_FLIGHT = SUMS > 160 || CONSUMERS == 3 || UNALIGNED || CHUNKED ? 4 : 8,
+    QUADS_IN_FLIGHT = SPARE_REGISTERS >= 96 ? 16 : SPARE_REGISTERS >= 64 ? 8 : 4,
 };
 
 DEVICE uint64_t partial_address(const gemm_parameters *p, uint32_t consumer, uint32_t item,
@@ -40,6 +40,9 @@ DEVICE void add_partial(uint64_t address, float sums[SUMS]) {
         }
         if (next < SUMS / 4)
             global_load4_from_l2(address + next * QUAD_STRIDE_BYTES, own);
+        /* Without this the assembler starts more loads than it has registers for. */
+        if (next % 4 == 3)
+            sync_warp();
     }
 }
 
@@ -78,10 +81,10 @@ DEVICE int is_last_arriver(const gemm_parameters *p, uint32_t consumer, uint32_t
     return (int)shared_load(verdict);
 }
 
-/* A thread whose sums all lie outside the output neither stores nor loads them. */
+/* A warp whose sums all lie outside the output neither stores nor loads them. */
 DEVICE int has_sums_inside(const gemm_parameters *p, uint32_t consumer, uint32_t item) {
     const group_place place = read_item_place(item);
-    const uint32_t row = first_block(consumer) * 64 + sum_row(consumer_thread(), 0);
+    const uint32_t row = first_block(consumer) * 64 + consumer_thread() / 32 * 16;
     return (int64_t)place.row * TILE_M + row < p->output.rows &&
            (int64_t)place.column * TILE_N < p->output.columns;
 }
