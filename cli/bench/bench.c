@@ -111,7 +111,7 @@ static const bench_peer *load_peer(const bench_setup *bench) {
     if (!loaded && path)
         brim_refuse("--peer %s: %s", path, why_not);
     if (!loaded)
-        brim_note("timing Brim alone: %s; --peer PATH names a library to compare with", why_not);
+        brim_note("timing Brim alone, as %s; --peer PATH names a library to compare with", why_not);
     return loaded;
 }
 

@@ -96,7 +96,7 @@ static greeting load(const char *path, int threads) {
     const char *text = path;
     const char *(*configuration)(void) = NULL;
     if (!library)
-        text = path ? dlerror() : "OpenBLAS (libopenblas.so.0) was not found";
+        text = path ? dlerror() : "OpenBLAS (libopenblas.so.0) is not installed";
     else if (!find_function(library, "cblas_sgemm", (void *)&sgemm) ||
              !find_function(library, "cblas_dgemm", (void *)&dgemm))
         text = "it is not a CBLAS library, as it lacks cblas_sgemm or cblas_dgemm";
@@ -170,5 +170,9 @@ const bench_peer *brim_cblas_peer(const char *path, int threads, const char **wh
     if (!answered || !state.hello.loaded)
         return NULL;
     state.peer = (bench_peer){.name = "CBLAS", .version = state.hello.text, .propose = propose};
+    if (strncmp(state.hello.text, "OpenBLAS ", strlen("OpenBLAS ")) == 0) {
+        state.peer.name = "OpenBLAS";
+        state.peer.version += strlen("OpenBLAS ");
+    }
     return &state.peer;
 }

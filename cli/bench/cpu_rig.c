@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+static const double waking_seconds = 3e-3;
+
 /* The memory is shared, so that the peer's process works on the very same operands. */
 static char *allocate(int64_t bytes) {
     void *memory =
@@ -34,6 +36,12 @@ static void keep_as_it_is(bench_burst *burst) {
 static double time_burst(bench_burst *burst) {
     if (burst->who->time_elsewhere)
         return burst->who->time_elsewhere(burst->who, burst->work, burst->calls);
+    /* Untimed calls first wake the threads and let them spread over the cores. They leave set 0,
+     * which is verified, alone. */
+    operand_set spare = brim_workload_set(burst->work, burst->work->sets - 1);
+    double awake = brim_clock_seconds() + waking_seconds;
+    while (burst->calls > 1 && !burst->failure && brim_clock_seconds() < awake)
+        burst->failure = burst->who->call(burst->who, burst->work, &spare);
     double start = brim_clock_seconds();
     brim_burst_submit(burst);
     return brim_clock_seconds() - start;

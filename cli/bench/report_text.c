@@ -146,6 +146,17 @@ static void print_host_times(const measurement *results, int count) {
     brim_table_print(&rows);
 }
 
+static void print_unsteadiness(const measurement *results, int count) {
+    int unsteady = 0;
+    for (const measurement *result = results; result < results + count; result++)
+        unsteady += result->entries[ROLE_BRIM].timing.spread > 0.1 ||
+                    result->entries[ROLE_PEER].timing.spread > 0.1;
+    if (unsteady)
+        printf(
+            "Times varied by over 10%% between rounds on %d of %d shapes; is the machine busy?\n",
+            unsteady, count);
+}
+
 void brim_print_suite(const bench_setup *bench, const cli_suite *suite,
                       const measurement *results) {
     const options *given = bench->given;
@@ -161,6 +172,7 @@ void brim_print_suite(const bench_setup *bench, const cli_suite *suite,
         print_schedules(bench, results, suite->count);
     if (given->host_time)
         print_host_times(results, suite->count);
+    print_unsteadiness(results, suite->count);
 
     int failures = 0;
     for (int index = 0; index < suite->count; index++)

@@ -47,14 +47,17 @@ static timeline place_segments(const planning *result) {
 
 /* Leaves a white edge, in proportion where the box is small. */
 static svg_box inset(svg_box box) {
-    double edge = fmin(0.75, 0.08 * fmin(box.width, box.height));
-    return (svg_box){box.x + edge, box.y + edge, box.width - 2 * edge, box.height - 2 * edge};
+    double x_edge = fmin(0.75, 0.1 * box.width);
+    double y_edge = fmin(0.75, 0.05 * box.height);
+    return (svg_box){box.x + x_edge, box.y + y_edge, box.width - 2 * x_edge,
+                     box.height - 2 * y_edge};
 }
 
-/* Neighbouring workers get distant hues; a part of a shared tile is strong, a whole one pale. */
-static void draw_segment(FILE *file, svg_box box, const brim_segment *segment, int lane) {
+/* A few workers get distant hues and many a gradient. A tile with several workers is strong. */
+static void draw_segment(FILE *file, svg_box box, const brim_segment *segment, int lane,
+                         int lanes) {
     bool shared = segment->contributors > 1;
-    double hue = 3.6 + lane * M_PI * (3 - sqrt(5));
+    double hue = 3.6 + lane * (lanes <= 16 ? M_PI * (3 - sqrt(5)) : 5.0 / lanes);
     unsigned rgb = 0;
     for (int channel = 0; channel < 3; channel++)
         rgb = rgb << 8 | (unsigned)((shared ? 160 : 222) +
@@ -82,21 +85,20 @@ static void draw_map(FILE *file, const planning *result, const timeline *time) {
     double columns = (double)result->shape.n * batches;
     /* To scale, but a thin matrix is widened until it can be seen. */
     double scale = fmin(map_frame.width / columns, map_frame.height / rows);
-    double x_scale = fmax(scale, 120 / columns);
-    double y_scale = fmax(scale, 120 / rows);
+    double x_scale = fmax(scale, 240 / columns);
+    double y_scale = fmax(scale, 160 / rows);
     brim_svg_text(file, map_frame.x, map_frame.y - 12, SVG_START,
                   "The tiles of D (m down, n across%s)", batches > 1 ? ", batch by batch" : "");
     for (int index = 0; index < result->segment_count; index++) {
         const brim_segment *segment = &result->segments[index];
         brim_gemm_region region = brim_locate_tile(result, segment->tile);
         double column = (double)region.batch * (double)result->shape.n + (double)region.column;
-        svg_box tile = inset(
-            (svg_box){map_frame.x + column * x_scale, map_frame.y + (double)region.row * y_scale,
-                      (double)region.columns * x_scale, (double)region.rows * y_scale});
+        svg_box tile = {map_frame.x + column * x_scale, map_frame.y + (double)region.row * y_scale,
+                        (double)region.columns * x_scale, (double)region.rows * y_scale};
         double step = tile.width / (double)result->partition.iterations;
         svg_box part = {tile.x + (double)segment->k_begin * step, tile.y,
                         (double)(segment->k_end - segment->k_begin) * step, tile.height};
-        draw_segment(file, part, segment, time->places[index].lane);
+        draw_segment(file, inset(part), segment, time->places[index].lane, time->lanes);
         char text[16];
         snprintf(text, sizeof text, "w%d", time->places[index].lane);
         label(file, part, text);
@@ -116,7 +118,7 @@ static void draw_timeline(FILE *file, const planning *result, const timeline *ti
         placement place = time->places[index];
         svg_box box = inset((svg_box){frame->x + place.start * scale, frame->y + place.lane * pitch,
                                       (double)(segment->k_end - segment->k_begin) * scale, pitch});
-        draw_segment(file, box, segment, place.lane);
+        draw_segment(file, box, segment, place.lane, time->lanes);
         char text[96];
         snprintf(text, sizeof text, "tile %" PRId64 " [%" PRId64 ", %" PRId64 ")", segment->tile,
                  segment->k_begin, segment->k_end);
@@ -153,8 +155,8 @@ void brim_draw_planning(FILE *file, const planning *result) {
     draw_map(file, result, &time);
     draw_timeline(file, result, &time);
     brim_svg_text(file, SVG_MARGIN, 598, SVG_START,
-                  "A hue is a worker. Pale tiles are whole; strong ones are shared, and are cut "
-                  "from left to right as K is.");
+                  "A hue is a worker. A pale tile has one worker; a strong one has several, and is "
+                  "cut from left to right as K is.");
     brim_svg_finish(file);
     free(time.places);
     free(subtitle);

@@ -25,7 +25,7 @@ static void print_partition(const planning *result) {
            brim_schedule_name(partition->schedule), brim_launch_style_name(partition->launch),
            partition->workers);
     printf("Tiles:       %" PRId64 " of %" PRId64 "x%" PRId64 ", %" PRId64 " whole and %" PRId64
-           " shared; iterations of %" PRId64 " in each: %" PRId64 "\n",
+           " cut into shares; iterations of %" PRId64 " in each: %" PRId64 "\n",
            partition->tiles, result->tile_m, result->tile_n, summary->whole_tiles,
            summary->shared_tiles, result->tile_k, partition->iterations);
     if (summary->shares) {
