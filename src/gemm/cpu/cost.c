@@ -9,12 +9,13 @@
 
 #include <math.h>
 
-static const double call_seconds = 0.15e-6;           /* 1x1x1 */
+static const double call_seconds = 0.1e-6;            /* 1x1x1 */
 static const double segment_seconds = 0.05e-6;        /* 64x64x1 in tiles of 1x1 */
 static const double wake_seconds = 3e-6;              /* 32x32x32 in two tiles */
 static const double thread_seconds = 0.5e-6;          /* the same, in a tile for each thread */
-static const double read_byte_seconds = 0.06e-9;      /* 4096x16x4096 */
-static const double packed_byte_seconds = 0.04e-9;    /* 16x4096x4096, on top of reading */
+static const double claim_seconds = 0.08e-6;          /* a large batch of 1x1x1, launched dynamic */
+static const double read_byte_seconds = 0.08e-9;      /* 4096x16x4096 */
+static const double packed_byte_seconds = 0.02e-9;    /* 16x4096x4096, on top of reading */
 static const double stored_byte_seconds = 0.04e-9;    /* 1024x1024x1 */
 static const double strided_element_seconds = 1e-9;   /* the same, with no unit stride in D */
 static const double smooth_activation_seconds = 6e-9; /* the same, with SiLU */
@@ -22,6 +23,9 @@ static const double partial_byte_seconds = 0.08e-9;   /* 512x512x128 as one tile
 
 /* A register tile with fewer sums than this waits on the latency of its multiply-adds. */
 static const double sums_to_hide_latency = 6;
+
+/* Packing A reads a few lines of each column at a time, which hardware does not prefetch. */
+static const double short_run_slowdown = 3;
 
 /* Cores differ in speed. By this share of the last task that it took, the slowest runs late. */
 static const double lateness = 0.08;
@@ -52,17 +56,18 @@ cpu_tile_cost brim_cpu_tile_cost(const gemm_task *task, const cpu_kernel *kernel
 
     /* A is fetched during the multiplications, which hides most of the shorter of the two. */
     const double multiplying = multiply_seconds_per_k(kernel, rows, columns);
-    const double reading_a = a_reads * bytes * read_byte_seconds;
+    const bool packs_a = cpu_packs_a(view->a.column_bytes);
+    const double reading_a =
+        a_reads * bytes * read_byte_seconds * (packs_a ? short_run_slowdown : 1);
     double per_k = fmax(multiplying, reading_a) + fmin(multiplying, reading_a) / 4;
-    if (cpu_packs_a(view->a.column_bytes))
+    if (packs_a)
         per_k += a_reads * copy_element_seconds(kernel, view->a);
     per_k += b_passes * ((double)columns * bytes * read_byte_seconds +
                          padded * copy_element_seconds(kernel, view->b));
 
-    double per_row =
-        view->d.column_bytes == kernel->element_bytes
-            ? padded * bytes * stored_byte_seconds
-            : padded * bytes * stored_byte_seconds + (double)columns * strided_element_seconds;
+    double per_row = padded * bytes * stored_byte_seconds;
+    if (view->d.column_bytes != kernel->element_bytes)
+        per_row += (double)columns * strided_element_seconds;
     if (problem->activation > BRIM_ACTIVATION_RELU)
         per_row += (double)columns * smooth_activation_seconds;
     return (cpu_tile_cost){per_k * (double)problem->k, per_row * (double)rows};
@@ -103,8 +108,12 @@ double brim_cpu_gemm_predict(const gemm_task *task, const gemm_candidate *candid
     const int64_t whole_waves = partition_divide_up(p.whole_tiles, threads);
     const int64_t waves = partition_divide_up(partition_units(p), threads);
     const double busy = (double)whole_waves * whole + (double)(waves - whole_waves) * share;
-    const double last_task = solution->launch == BRIM_LAUNCH_STATIC ? busy
-                             : p.shares > 0                         ? share
-                                                                    : whole;
-    return brim_cpu_launch_seconds(threads) + busy + (threads > 1 ? lateness * last_task : 0);
+    const double seconds = brim_cpu_launch_seconds(threads) + busy;
+    if (threads == 1)
+        return seconds;
+    if (solution->launch == BRIM_LAUNCH_STATIC)
+        return seconds + lateness * busy;
+    /* Claims take turns at one cache line. */
+    return seconds + lateness * (p.shares > 0 ? share : whole) +
+           (double)partition_units(p) * claim_seconds;
 }

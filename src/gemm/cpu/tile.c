@@ -14,7 +14,7 @@ enum {
     MAX_BLOCK_ROWS = 1024,
     MAX_BLOCK_COLUMNS = 768,
     /* Processors with a larger L2 share it between two threads. */
-    MAX_PACKED_B_BYTES = 640 << 10,
+    MAX_PACKED_B_BYTES = 768 << 10,
     /* Register tiles in a group of rows: enough that a column-major A is read in whole lines. */
     GROUP_TILES = 4,
     /* Slices start on a cache line if their range does. It divides every kernel's tile_k. */

@@ -8,7 +8,7 @@
 
 #define TARGET __attribute__((target("avx2,fma")))
 #define ISA CPU_ISA_AVX2
-#define STEP_SECONDS 0.15e-9
+#define STEP_SECONDS 0.16e-9
 
 #define TILE_ROWS 6
 #define TILE_VECTORS 2

@@ -8,7 +8,7 @@
 
 #define TARGET __attribute__((target("avx512f,avx2,fma")))
 #define ISA CPU_ISA_AVX512
-#define STEP_SECONDS 0.26e-9
+#define STEP_SECONDS 0.29e-9
 
 #define TILE_ROWS 8
 #define TILE_VECTORS 3

@@ -9,7 +9,7 @@
 
 #define TARGET
 #define ISA CPU_ISA_PORTABLE
-#define STEP_SECONDS 0.17e-9
+#define STEP_SECONDS 0.24e-9
 
 /* The register tile, and a macro that applies another to each size up to it. */
 #define TILE_ROWS 4

@@ -9,7 +9,7 @@
 enum {
     /* Deeper blocks revisit their sums less often, but are narrower in the same cache, and so read
      * A more often. Time 2048^3 to tune it. It sets the order of summation. */
-    BLOCK_DEPTH = BY_TYPE(384, 256)
+    BLOCK_DEPTH = BY_TYPE(256, 192)
 };
 
 #define KERNEL_ROW(name)                                                                           \
