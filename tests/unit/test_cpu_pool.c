@@ -12,11 +12,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The pool starts threads in forked children on purpose, which ThreadSanitizer must be told. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* These tests start threads in forked children, and ask for too much memory, on purpose. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 __attribute__((visibility("default"))) const char *__tsan_default_options(void) {
     return "die_after_fork=0:allocator_may_return_null=1";
 }
+
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+    return "allocator_may_return_null=1";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 enum {
     THREADS = 4,
@@ -45,8 +50,7 @@ static void count_run(void *context, int64_t index, void *scratch) {
     t->threads[index] = pthread_self();
 }
 
-/* Checks that every task runs once, in scratch memory of its own, on no more threads than allowed.
- */
+/* Every task must run once, in scratch memory of its own, on no more threads than allowed. */
 static void count_runs(int depth, int32_t threads) {
     tally t = {.depth = depth};
     CHECK_OK(brim_cpu_pool_run(&(cpu_job){count_run, &t, TASKS, threads, SCRATCH_BYTES}));
@@ -131,21 +135,26 @@ TEST(both_sides_of_a_fork_have_helpers) {
     meet_all_threads();
 }
 
-static void *call_until_stopped(void *stop) {
-    while (!atomic_load((atomic_bool *)stop))
+static atomic_bool stop_calling;
+static atomic_bool stopped;
+
+static void *call_until_stopped(void *unused) {
+    while (!atomic_load(&stop_calling))
         count_runs(0, THREADS);
-    return NULL;
+    atomic_store(&stopped, true);
+    return unused;
 }
 
 TEST(a_fork_may_interrupt_a_call) {
     meet_all_threads();
-    atomic_bool stop = false;
     pthread_t caller;
-    CHECK_EQUAL(pthread_create(&caller, NULL, call_until_stopped, &stop), 0);
+    CHECK_EQUAL(pthread_create(&caller, NULL, call_until_stopped, NULL), 0);
+    pthread_detach(caller); /* ThreadSanitizer fails if a child reuses a joinable thread's id */
     for (int round = 0; round < 20; round++)
         fork_and_work();
-    atomic_store(&stop, true);
-    pthread_join(caller, NULL);
+    atomic_store(&stop_calling, true);
+    while (!atomic_load(&stopped))
+        sched_yield();
 }
 
 TEST(lack_of_scratch_memory_is_an_error_before_any_task) {

@@ -35,10 +35,10 @@ typedef struct scratch {
 
 /* A job in progress. It lives on its caller's stack. */
 typedef struct shared_job {
+    alignas(CPU_LINE_BYTES) _Atomic int64_t next_task;
     cpu_job job;
     fenv_t environment;
     sem_t left; /* posted by each helper that took part, as its last access */
-    alignas(CPU_LINE_BYTES) _Atomic int64_t next_task;
 } shared_job;
 
 typedef struct helper {
@@ -69,8 +69,7 @@ static void forget_helpers(void) {
     unlock_pool();
 }
 
-/* At load time: a fork that races with the first call would miss handlers installed by that call.
- */
+/* At load time, since a fork may race with the first call. */
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(lock_pool, unlock_pool, forget_helpers);
 }
