@@ -28,7 +28,7 @@ static void offer_stages(const gemm_task *task, gemm_search *search, gemm_candid
     const cuda_task *own = cuda_task_of(task);
     const cuda_row *row = row_of(tiling);
     const int32_t most = SHAPE_HAS(row->flavor, unaligned) ? UNALIGNED_STAGES : MAX_STAGES;
-    for (int32_t half = SHAPE_HAS(row->flavor, solo); half < row->groups_per_unit; half++) {
+    for (int32_t half = SHAPE_HAS(row->flavor, solo) || (getenv("K_HALF") && row->groups_per_unit > 1); half < row->groups_per_unit; half++) {
         const int32_t room = own->catalogue->shared_bytes[half] - overhead_bytes(row);
         tiling->solution.stages = (int32_t)partition_min(room / stage_bytes(own, tiling), most);
         offer_clusters(task, search, tiling);

@@ -8,7 +8,7 @@
 enum {
     QUAD_STRIDE_BYTES = 128 * 16, /* from one of a thread's runs of four sums to its next */
     /* How many of those a thread has in flight, in the registers that the sums leave free. */
-    QUADS_IN_FLIGHT = SPARE_REGISTERS >= 96 ? 16 : SPARE_REGISTERS >= 64 ? 8 : 4,
+    QUADS_IN_FLIGHT = SPARE_REGISTERS >= 96 ? 16 : SPARE_REGISTERS >= 72 ? 8 : 4,
 };
 
 DEVICE uint64_t partial_address(const gemm_parameters *p, uint32_t consumer, uint32_t item,
@@ -29,20 +29,26 @@ DEVICE void write_partial(uint64_t address, const float sums[SUMS]) {
     }
 }
 
-DEVICE void add_partial(uint64_t address, float sums[SUMS]) {
+/* A thread's runs of four sums, from the tile's first columns to its last. */
+DEVICE int quad_by_columns(int index) {
+    return index % BLOCKS * (BLOCK_SUMS / 4) + index / BLOCKS;
+}
+
+/* Adds a partial's first `columns` columns, or a few more. */
+DEVICE void add_partial(uint64_t address, int32_t columns, float sums[SUMS]) {
     uint32_t words[QUADS_IN_FLIGHT][4];
     UNROLL for (int next = 0; next < SUMS / 4 + QUADS_IN_FLIGHT; next++) {
         uint32_t *own = words[next % QUADS_IN_FLIGHT];
         const int landed = next - QUADS_IN_FLIGHT;
-        UNROLL for (int i = 0; i < 4; i++) {
-            if (landed >= 0)
-                sums[4 * landed + i] = float_add(sums[4 * landed + i], float_from_bits(own[i]));
+        /* These branches also keep the assembler from starting more loads than fit in registers. */
+        if (landed > 0 && landed % 4 == 0 && landed / BLOCKS * 8 >= columns)
+            return;
+        UNROLL for (int i = 0; i < 4 && landed >= 0; i++) {
+            float *sum = &sums[4 * quad_by_columns(landed) + i];
+            *sum = float_add(*sum, float_from_bits(own[i]));
         }
         if (next < SUMS / 4)
-            global_load4_from_l2(address + next * QUAD_STRIDE_BYTES, own);
-        /* Without this the assembler starts more loads than it has registers for. */
-        if (next % 4 == 3)
-            sync_warp();
+            global_load4_from_l2(address + quad_by_columns(next) * QUAD_STRIDE_BYTES, own);
     }
 }
 
@@ -81,12 +87,13 @@ DEVICE int is_last_arriver(const gemm_parameters *p, uint32_t consumer, uint32_t
     return (int)shared_load(verdict);
 }
 
-/* A warp whose sums all lie outside the output neither stores nor loads them. */
-DEVICE int has_sums_inside(const gemm_parameters *p, uint32_t consumer, uint32_t item) {
+/* The columns of a warp's sums that matter. With none, it neither stores nor loads them. */
+DEVICE int32_t columns_inside(const gemm_parameters *p, uint32_t consumer, uint32_t item) {
     const group_place place = read_item_place(item);
     const uint32_t row = first_block(consumer) * 64 + consumer_thread() / 32 * 16;
-    return (int64_t)place.row * TILE_M + row < p->output.rows &&
-           (int64_t)place.column * TILE_N < p->output.columns;
+    return (int64_t)place.row * TILE_M + row < p->output.rows
+               ? count_inside((int64_t)place.column * TILE_N, p->output.columns)
+               : 0;
 }
 
 /*
@@ -96,11 +103,11 @@ DEVICE int has_sums_inside(const gemm_parameters *p, uint32_t consumer, uint32_t
 DEVICE int fix_up_in_workspace(const gemm_parameters *p, uint32_t consumer, uint32_t item,
                                float sums[SUMS]) {
     const int last = p->fixup == FIXUP_LAST_ARRIVER && is_last_arriver(p, consumer, item);
-    const int inside = has_sums_inside(p, consumer, item);
+    const int32_t columns = columns_inside(p, consumer, item);
     const uint32_t own = read_item_share(item).contributor;
     /* The first two parts can be added in either order; a later one takes its turn from memory. */
     const int keeps_own = last && own < 2;
-    if (!keeps_own && inside)
+    if (!keeps_own && columns > 0)
         write_partial(partial_address(p, consumer, item, own), sums);
     if (p->fixup != FIXUP_LAST_ARRIVER)
         return 0;
@@ -116,8 +123,8 @@ DEVICE int fix_up_in_workspace(const gemm_parameters *p, uint32_t consumer, uint
     }
     const uint32_t skipped = keeps_own ? own : ~0U;
     NO_UNROLL for (uint32_t other = 0; other < read_item_share(item).contributors; other++) {
-        if (inside && other != skipped)
-            add_partial(partial_address(p, consumer, item, other), sums);
+        if (columns > 0 && other != skipped)
+            add_partial(partial_address(p, consumer, item, other), columns, sums);
     }
     return 1;
 }

@@ -14,8 +14,9 @@
 #include "gemm/cuda/kernels/store.h"
 
 DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
+    if (p->knob & 1) allow_next_kernel();
     wait_for_previous_kernel();
-    allow_next_kernel();
+    if (!(p->knob & 2)) allow_next_kernel();
     ring item = {0, 0};
     ring stage = {0, 0};
     uint32_t boxes = 0;

@@ -17,21 +17,29 @@ DEVICE uint32_t descriptor_step(int mn_major) {
     return (mn_major ? 16 * LINE_BYTES : 32) / 16;
 }
 
-/* Each warp tells every group that writes into this stage. */
-DEVICE void release_stage(const gemm_parameters *p, uint32_t stage) {
-    const uint32_t empty = barrier_at(STAGE_EMPTY, stage);
-    if (worker_groups(p) == 1) {
-        if (lane_index() == 0)
-            barrier_arrive(empty);
-    } else if (lane_index() < worker_groups(p)) {
-        barrier_arrive_at_peer(peer_address(empty, lane_index()));
-    }
+/* Each warp tells every group that writes into a stage when it has read it: a lane for each. */
+typedef struct stage_writer {
+    int exists;
+    uint32_t first_barrier;
+} stage_writer;
+
+DEVICE stage_writer writer_for_lane(const gemm_parameters *p) {
+    const uint32_t rank = cluster_rank() ^ (lane_index() & (worker_groups(p) - 1));
+    const stage_writer writer = {lane_index() < worker_groups(p),
+                                 peer_address(barrier_at(STAGE_EMPTY, 0), rank)};
+    return writer;
+}
+
+DEVICE void release_stage(stage_writer writer, uint32_t stage) {
+    if (writer.exists)
+        barrier_arrive_at_peer(writer.first_barrier + 8 * stage);
 }
 
 /* The main loop, for constant `bf16` and layouts. One batch of wgmma stays in flight. */
 DEVICE void multiply_as(const gemm_parameters *p, uint32_t consumer, ring *stage,
                         uint32_t iterations, float sums[SUMS], int bf16, int a_mn_major,
                         int b_mn_major) {
+    const stage_writer writer = writer_for_lane(p);
     uint32_t previous = 0;
     NO_UNROLL for (uint32_t i = 0; i < iterations; i++) {
         const uint32_t base = stage_address(p, stage->index) % (1U << 18) / 16;
@@ -51,7 +59,7 @@ DEVICE void multiply_as(const gemm_parameters *p, uint32_t consumer, ring *stage
         wgmma_commit();
         wgmma_wait(1);
         if (i > 0)
-            release_stage(p, previous);
+            release_stage(writer, previous);
         previous = stage->index;
         ring_advance(stage, p->stages);
     }
@@ -59,7 +67,7 @@ DEVICE void multiply_as(const gemm_parameters *p, uint32_t consumer, ring *stage
         barrier_arrive(barrier_at(TURN_TO_MULTIPLY, consumer ^ 1));
     wgmma_wait(0);
     UNROLL for (int i = 0; i < SUMS; i++) pin_register(&sums[i]);
-    release_stage(p, previous);
+    release_stage(writer, previous);
 }
 
 DEVICE void multiply_type(const gemm_parameters *p, uint32_t consumer, ring *stage,

@@ -12,7 +12,7 @@ enum {
     STRIPS = (TILE_N + 31) / 32, /* 64 x 32 sums that threads store, for each block */
     STRIP_SUMS = 16,
     /* How many of those are finished at once, in the registers that the sums leave free. */
-    EPILOGUE_VALUES = SPARE_REGISTERS < 64 ? 8 : 16,
+    EPILOGUE_VALUES = SPARE_REGISTERS < 80 ? 8 : 16,
 };
 
 /* Over the stages there is room for every box. Otherwise two buffers take turns. */
