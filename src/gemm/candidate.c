@@ -59,12 +59,11 @@ static const char *check_cluster_fixup(const gemm_backend *backend, const gemm_t
     if (solution->schedule != BRIM_SCHEDULE_SPLIT_K ||
         solution->launch != BRIM_LAUNCH_NON_PERSISTENT)
         return "the cluster fix-up is for split-k in a non-persistent launch";
-    if (solution->cluster_m * solution->cluster_n > 1)
-        return "a cluster shares either its loads or its tile";
-    if (solution->splits > MAX_CLUSTER_GROUPS)
+    const int64_t groups = (int64_t)solution->splits * solution->cluster_m * solution->cluster_n;
+    if (groups > MAX_CLUSTER_GROUPS)
         return "a cluster shares a tile among at most 16 groups";
     candidate->resident =
-        backend->resident_workers(task, candidate, solution->splits) * solution->splits;
+        backend->resident_workers(task, candidate, (int32_t)groups) * solution->splits;
     return candidate->resident > 0 ? NULL : "not one cluster fits on the compute units allowed";
 }
 

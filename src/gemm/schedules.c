@@ -72,10 +72,10 @@ static void try_schedule(const gemm_enumeration *e, gemm_candidate *candidate,
     }
 }
 
-static bool may_reduce_in_cluster(const gemm_enumeration *e, const gemm_candidate *candidate) {
+static bool may_reduce_in_cluster(const gemm_enumeration *e) {
     const brim_gemm_preference *preference = e->preference;
     return has_fixup(e, BRIM_FIXUP_CLUSTER) &&
-           candidate->solution.cluster_m * candidate->solution.cluster_n == 1 &&
+           
            (preference->fixup == BRIM_FIXUP_AUTO || preference->fixup == BRIM_FIXUP_CLUSTER) &&
            (preference->launch == BRIM_LAUNCH_AUTO ||
             preference->launch == BRIM_LAUNCH_NON_PERSISTENT);
@@ -90,12 +90,13 @@ static void try_cluster_split(const gemm_enumeration *e, gemm_candidate *candida
 /* The most parts that fill one wave of clusters, and two sizes below. */
 static void try_cluster_splits(const gemm_enumeration *e, gemm_candidate *candidate, int64_t most) {
     static const int32_t sizes[] = {16, 12, 8, 7, 6, 5, 4, 3, 2};
+    const int32_t groups = candidate->solution.cluster_m * candidate->solution.cluster_n;
     int tried = 0;
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes && tried < 3; i++) {
-        if (sizes[i] > most)
+        if (sizes[i] > most || sizes[i] * groups > sizes[0])
             continue;
         if (candidate->partition.tiles <=
-                e->backend->resident_workers(e->task, candidate, sizes[i]) ||
+                e->backend->resident_workers(e->task, candidate, sizes[i] * groups) ||
             (sizes[i] == 2 && tried == 0)) {
             try_cluster_split(e, candidate, sizes[i]);
             most = sizes[i] * 3 / 4;
@@ -110,7 +111,7 @@ static void try_split_k(const gemm_enumeration *e, gemm_candidate *candidate, in
     const int64_t iterations = candidate->partition.iterations;
     const int64_t workers = candidate->solution.workers;
     const bool forced = e->preference->schedule == BRIM_SCHEDULE_SPLIT_K;
-    const bool in_cluster = may_reduce_in_cluster(e, candidate);
+    const bool in_cluster = may_reduce_in_cluster(e);
     const bool only_in_cluster = in_cluster && e->preference->fixup == BRIM_FIXUP_CLUSTER;
     int64_t most = partition_min(tiles ? partition_divide(workers, tiles) : 0,
                                  iterations / MIN_PART_ITERATIONS);

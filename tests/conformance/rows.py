@@ -20,6 +20,7 @@ LAUNCHES = ("static", "dynamic", "non-persistent")
 SPLIT_SCHEDULES = ("split-k", "split-tail")
 
 # The fewest workers for which the four regimes differ and a tile can have three contributors.
+PORTABLE_CLUSTER_GROUPS = 8
 FEW_WORKERS = 4
 
 # What two-tile makes of a problem, and the schedules that share no tile there.
@@ -105,7 +106,7 @@ class Row:
     def random(self, *purpose):
         return random.Random(f"{self.kernel.name} {purpose}")
 
-    def ways(self, regime, cluster=(1, 1)):
+    def ways(self, regime):
         """Every schedule, launch style and fix-up that applies."""
         fixups = ("last-arriver", "second-kernel") if self.on_cuda else ("last-arriver",)
         ways = [
@@ -113,7 +114,7 @@ class Row:
             for schedule, launch in itertools.product(self.schedules, LAUNCHES)
             for fixup in (("none",) if schedule in UNSHARED[regime] else fixups)
         ]
-        if self.on_cuda and cluster == (1, 1) and "pingpong" not in self.kernel.name:
+        if self.on_cuda and "pingpong" not in self.kernel.name:
             ways.append(Way("split-k", "non-persistent", "cluster"))
         return ways
 
@@ -228,13 +229,16 @@ class Trial:
         raise AssertionError(f"K is never cut into chunks, up to {self.case}")
 
     def ways(self):
-        return self.row.ways(self.regime, self.variant.cluster)
+        ways = self.row.ways(self.regime)
+        fits = (self.chunks or 1) * math.prod(self.variant.cluster) <= PORTABLE_CLUSTER_GROUPS
+        return [way for way in ways if fits or way.fixup != "cluster"]
 
     def solution(self, way):
         splits = split_tiles = 0
         if way.schedule in SPLIT_SCHEDULES:
             iterations = math.ceil(self.case.k / self.tiling.tile_k)
-            splits = self.chunks or self.generator.randint(2, min(iterations, 4))
+            most = 2 if way.fixup == "cluster" and self.variant.cluster == (2, 2) else 4
+            splits = self.chunks or self.generator.randint(2, min(iterations, most))
         if way.schedule == "split-tail":
             split_tiles = self.tiles % self.tiling.workers or self.tiling.workers // 2
         return replace(self.tiling, **way._asdict(), splits=splits, split_tiles=split_tiles)

@@ -38,7 +38,7 @@ def round_trial(row, regime, data, purpose):
     others = [x for x in ROUNDS if x[0] != "stream-k-only"]
     if regime == "stream-k-only":  # the rounds that have the cluster fix-up and the RMS check
         variant = row.variants(2, purpose, regime)[DATA.index(data)]
-        variant = variant._replace(cluster=(1, 1), wide_output=row.on_cuda and data == "normal")
+        variant = variant._replace(wide_output=row.on_cuda and data == "normal")
     else:
         variant = row.variants(len(others), purpose)[others.index((regime, data))]
     return Trial(row, variant, regime, data=data)

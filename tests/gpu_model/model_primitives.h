@@ -57,6 +57,7 @@ void barrier_wait(uint32_t address, uint32_t parity);
 
 /* machine/shared_access.c */
 uint32_t shared_base(void);
+uint32_t shared_load_half(uint32_t address);
 uint32_t shared_load(uint32_t address);
 void shared_load4(uint32_t address, uint32_t words[4]);
 void shared_store(uint32_t address, uint32_t word);
@@ -76,6 +77,11 @@ void tma_load_multicast(uint32_t to, const void *map, int32_t x, int32_t y, int3
                         uint32_t mbarrier, uint32_t ranks);
 void tma_store(const void *map, uint32_t from, int32_t x, int32_t y, int32_t z);
 void tma_wait_for_store_reads(uint32_t pending);
+
+/* machine/thread_copies.c */
+void copy_async(uint32_t to, uint64_t from, uint32_t bytes);
+void copy_commit(void);
+void copy_wait(uint32_t pending);
 
 /* machine/wgmma.c */
 typedef struct wgmma_form {

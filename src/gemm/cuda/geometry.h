@@ -3,6 +3,7 @@
 #define BRIM_GEMM_CUDA_GEOMETRY_H
 
 #include "gemm/cuda/catalogue.h"
+#include "gemm/cuda/kernels/parameters.h"
 
 /* A matrix as lines, along which its elements lie closest. Strides are in elements. */
 typedef struct matrix_lines {
@@ -57,8 +58,11 @@ static inline int32_t b_tile_lines(const cuda_task *task, const gemm_candidate *
     return is_mn_major(task, &tiling->solution, 1) ? (width + 63) / 64 * 64 : width;
 }
 
+/* A line that threads load takes a ninth run of 16 bytes. */
 static inline int32_t stage_bytes(const cuda_task *task, const gemm_candidate *tiling) {
-    return (tiling->kernel->tile_m + b_tile_lines(task, tiling)) * LINE_BYTES;
+    const int32_t a_line = LINE_BYTES + 16 * !lines_on_side(task, &tiling->solution, 0)->fits_tma;
+    const int32_t b_line = LINE_BYTES + 16 * !lines_on_side(task, &tiling->solution, 1)->fits_tma;
+    return tiling->kernel->tile_m * a_line + b_tile_lines(task, tiling) * b_line;
 }
 
 /* Shared memory other than stages. */
@@ -89,13 +93,15 @@ static inline bool has_one_segment_each(const gemm_candidate *candidate) {
            partition_groups(p, (int)candidate->solution.launch) == partition_units(p);
 }
 
-/* Whether TMA stores D in a run that does not read C. */
-static inline bool stores_by_tma(const gemm_task *task) {
+/* How D is stored in a run that does not read C. */
+static inline int32_t store_path(const gemm_task *task) {
     const brim_gemm_problem *problem = task->problem;
     const matrix_lines *output = &cuda_task_of(task)->output;
+    if (problem->d.type == BRIM_TYPE_FP32 || output->element_stride != 1 || problem->bias.type != BRIM_TYPE_NONE ||
+        problem->activation != BRIM_ACTIVATION_NONE)
+        return STORE_STRIPS;
     /* TMA stores whole runs of 16 bytes, so it would overwrite what follows a ragged line. */
-    return output->fits_tma && output->length % 8 == 0 && problem->d.type != BRIM_TYPE_FP32 &&
-           problem->bias.type == BRIM_TYPE_NONE && problem->activation == BRIM_ACTIVATION_NONE;
+    return output->fits_tma && output->length % 8 == 0 ? STORE_BOXES_BY_TMA : STORE_BOXES_BY_THREADS;
 }
 
 #endif

@@ -22,7 +22,7 @@ static int knob(const char *name, int otherwise) {
 
 enum {
     /* How much of the inputs a launch draws into L2 while the kernel before it ends. */
-    PREFETCH_BYTES = 8 << 20,
+    PREFETCH_BYTES = 0,
     MAX_REDUCE_WAYS = 8,
 };
 
@@ -52,7 +52,7 @@ static cuda_tensor_view describe_view(const matrix_lines *lines, int64_t batch_c
                               .box = {(uint32_t)box_length, (uint32_t)box_lines, 1},
                               .element_bytes = 2,
                               .swizzle_bytes = box_length == 64 ? 128 : 0,
-                              .promotion_bytes = knob("K_PROMO", 256)};
+                              .promotion_bytes = knob("K_PROMO", 128)};
 }
 
 static line_source describe_lines(const matrix_lines *lines, int64_t batch_count) {
@@ -130,10 +130,11 @@ static void prepare_output(const gemm_task *task, const gemm_candidate *candidat
     prepared->c = describe_matrix(&problem->c, problem, swapped);
     prepared->bias = describe_matrix(&problem->bias, problem, swapped);
 
-    prepared->gemm.store_by_tma = stores_by_tma(task) && knob("K_TMA_STORE", 1);
+    prepared->gemm.store = store_path(task);
+ if (prepared->gemm.store == STORE_BOXES_BY_TMA) prepared->gemm.store = knob("K_STORE", STORE_BOXES_BY_TMA);
     const int32_t widths[2] = {candidate->kernel->tile_n >= 64 ? 64 : 0,
                                candidate->kernel->tile_n % 64};
-    for (int i = 0; i < 2 && prepared->gemm.store_by_tma; i++)
+    for (int i = 0; i < 2 && prepared->gemm.store == STORE_BOXES_BY_TMA; i++)
         prepared->d_views[i] =
             describe_view(lines, problem->batch_count, column_major ? 64 : widths[i],
                           column_major ? widths[i] : 64);
@@ -174,12 +175,9 @@ static void prepare_shared_memory(const cuda_task *own, const gemm_candidate *ca
     gemm->stages = candidate->solution.stages;
     gemm->staging_over_stages =
         has_one_segment_each(candidate) && !SHAPE_HAS(row->flavor, pingpong);
-    if (gemm->staging_over_stages && !SHAPE_HAS(row->flavor, unaligned)) {
+    if (gemm->staging_over_stages) {
         bytes = own->catalogue->shared_bytes[takes_half_a_unit(own, candidate)];
         gemm->stages = (int32_t)partition_min((bytes - CONTROL_BYTES) / stage, MAX_STAGES);
-    } else if (gemm->staging_over_stages &&
-               bytes < CONTROL_BYTES + cluster_sums_bytes(&row->kernel)) {
-        bytes = CONTROL_BYTES + cluster_sums_bytes(&row->kernel);
     }
     prepared->launch.shared_bytes = (uint32_t)bytes;
 }
@@ -265,7 +263,7 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
         .groups = (uint32_t)(partition_groups(candidate->partition, gemm->launch) * worker_groups),
         .threads = (uint32_t)row_of(candidate)->threads,
         .cluster_size =
-            (uint32_t)(solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : worker_groups),
+            (uint32_t)((solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : 1) * worker_groups),
         .overlap_previous = knob("K_PDL", 1)};
     prepare_shared_memory(own, candidate, prepared);
     return BRIM_OK;

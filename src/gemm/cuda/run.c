@@ -89,11 +89,12 @@ static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *que
     gemm.tile_counters = workspace + (uint64_t)plan->workspace.counters_offset;
     gemm.sharing.slots = workspace + (uint64_t)plan->workspace.slots_offset;
     bind_output(prepared, operands, &gemm.output);
-    gemm.store_by_tma = gemm.store_by_tma && operands->beta == 0 && gemm.fixup != FIXUP_CLUSTER;
+    if (operands->beta != 0 || gemm.fixup == FIXUP_CLUSTER)
+ gemm.store = STORE_STRIPS;
     for (int i = 0; i < 2; i++) {
         BRIM_TRY(bind_input(plan, operands, i, &gemm, &pack.jobs[i]));
         const cuda_tensor_view *view = &prepared->d_views[i];
-        if (gemm.store_by_tma && view->box[0] > 0 && view->box[1] > 0)
+        if (gemm.store == STORE_BOXES_BY_TMA && view->box[0] > 0 && view->box[1] > 0)
             BRIM_TRY(
                 bind_view(view, buffer_address(operands->d), i ? &gemm.d_edge_map : &gemm.d_map));
     }

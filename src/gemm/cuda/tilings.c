@@ -3,10 +3,7 @@
 #include "gemm/cuda/cost_model.h"
 #include "gemm/cuda/geometry.h"
 
-/* Loads by threads pass through the L1 cache, which has what shared memory leaves. */
-enum {
-    UNALIGNED_STAGES = 3
-};
+
 
 static void offer_clusters(const gemm_task *task, gemm_search *search, gemm_candidate *tiling) {
     const brim_gemm_preference *preference = brim_gemm_search_preference(search);
@@ -27,10 +24,10 @@ static void offer_clusters(const gemm_task *task, gemm_search *search, gemm_cand
 static void offer_stages(const gemm_task *task, gemm_search *search, gemm_candidate *tiling) {
     const cuda_task *own = cuda_task_of(task);
     const cuda_row *row = row_of(tiling);
-    const int32_t most = SHAPE_HAS(row->flavor, unaligned) ? UNALIGNED_STAGES : MAX_STAGES;
+    
     for (int32_t half = SHAPE_HAS(row->flavor, solo) || (getenv("K_HALF") && row->groups_per_unit > 1); half < row->groups_per_unit; half++) {
         const int32_t room = own->catalogue->shared_bytes[half] - overhead_bytes(row);
-        tiling->solution.stages = (int32_t)partition_min(room / stage_bytes(own, tiling), most);
+        tiling->solution.stages = (int32_t)partition_min(room / stage_bytes(own, tiling), MAX_STAGES);
         offer_clusters(task, search, tiling);
     }
 }

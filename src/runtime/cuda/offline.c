@@ -14,7 +14,7 @@ static const cuda_limits h100_limits = {
     .shared_bytes_per_group = 232448,
     .shared_bytes_per_unit = 233472,
     .reserved_shared_bytes = 1024,
-    .units_reached = {0, 132, 132, 117, 120, 110, 102, 105, 120, [16] = 112},
+    .units_reached = {0, 132, 132, 117, 120, 110, 102, 105, 120, 81, 70, 77, 84, 91, 98, 105, 112},
 };
 
 static cuda_device h100 = {.limits = &h100_limits, .compute_capability = 90};

@@ -57,7 +57,7 @@ cu_result read_knob(const char *name, int64_t least, int64_t most, int64_t *valu
 
 cu_result cuInit(unsigned flags) {
     REQUIRE(flags == 0, INVALID_VALUE, "flags (%u) must be 0", flags);
-    int64_t units = 6;
+    int64_t units = 8;
     const cu_result result = read_knob("BRIM_MODEL_UNITS", 1, 132, &units);
     primary.units = (int)units;
     return result;

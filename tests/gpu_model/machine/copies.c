@@ -185,6 +185,8 @@ void tma_wait_for_store_reads(uint32_t pending) {
 void forget_copies(block *abandoned) {
     free_all(&abandoned->pending_loads);
     abandoned->pending_load_count = 0;
-    for (int32_t thread = 0; thread < the_launch.threads; thread++)
+    for (int32_t thread = 0; thread < the_launch.threads; thread++) {
         free_all(&abandoned->fibres[thread].pending_stores);
+        forget_thread_copies(&abandoned->fibres[thread]);
+    }
 }

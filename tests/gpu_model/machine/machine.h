@@ -58,6 +58,8 @@ struct fibre {
     uint32_t commits;
     uint32_t issued_at_commit[TRACKED_GROUPS];
     struct box_copy *pending_stores; /* newest first */
+    struct thread_copy *pending_copies; /* newest first */
+    uint32_t copy_commits;
     bool wgmma_fenced;
     bool has_unfenced_mbarrier;
     bool previous_kernel_done;
@@ -168,6 +170,10 @@ void mbarrier_complete_bytes(block *owner, uint32_t offset, uint32_t bytes);
 
 void land_one_load(block *target);
 void forget_copies(block *abandoned);
+
+/* thread_copies.c */
+
+void forget_thread_copies(fibre *abandoned);
 
 static inline warpgroup *warpgroup_of(const fibre *thread) {
     return &thread->block->warpgroups[thread->thread / WARPGROUP_THREADS];

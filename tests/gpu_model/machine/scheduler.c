@@ -126,6 +126,8 @@ static void fibre_main(void) {
     block *own = running->block;
     if (running->products_issued > running->products_awaited || running->pending_stores)
         fault("exits without waiting for its %s", running->pending_stores ? "stores" : "wgmma");
+    if (running->pending_copies)
+        fault("exits without waiting for its copies");
     own->warps[running->thread / WARP_THREADS].live--;
     own->live--;
     own->cluster->live--;

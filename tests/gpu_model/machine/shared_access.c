@@ -12,6 +12,12 @@ uint32_t shared_base(void) {
     return peer_address(SHARED_RESERVED_BYTES, running->block->rank);
 }
 
+uint32_t shared_load_half(uint32_t address) {
+    uint16_t half;
+    memcpy(&half, own(address, sizeof half, ACCESS_READ), sizeof half);
+    return half;
+}
+
 uint32_t shared_load(uint32_t address) {
     uint32_t word;
     memcpy(&word, own(address, sizeof word, ACCESS_READ), sizeof word);

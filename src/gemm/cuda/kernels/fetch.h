@@ -65,18 +65,20 @@ DEVICE void start_fetch(const line_source *source, uint32_t batch, int64_t line,
                    f->words[run]);
 }
 
-/* Shifts a run out of its window. */
-DEVICE void finish_fetch(const fetch *f, int run, uint32_t result[4]) {
-    const uint32_t *window = f->words[run];
-    uint32_t by_eight[6];
-    uint32_t by_four[5];
-    UNROLL for (int i = 0; i < 6; i++) by_eight[i] = f->shift_bytes & 8 ? window[i + 2] : window[i];
-    UNROLL for (int i = 0; i < 5; i++) by_four[i] =
-        f->shift_bytes & 4 ? by_eight[i + 1] : by_eight[i];
-    UNROLL for (int i = 0; i < 4; i++) {
-        const uint32_t inside = f->elements > 2 * i + 1 ? ~0U : f->elements > 2 * i ? 0xffffU : 0;
-        result[i] = funnel_shift(by_four[i], by_four[i + 1], (f->shift_bytes & 2) * 8) & inside;
-    }
+/* Moves `count` words, a constant, down by an even number of bytes under 16. Four more follow. */
+DEVICE void shift_words(uint32_t *words, int count, uint32_t bytes) {
+    UNROLL for (int i = 0; i < count + 2; i++) words[i] = bytes & 8 ? words[i + 2] : words[i];
+    UNROLL for (int i = 0; i < count + 1; i++) words[i] = bytes & 4 ? words[i + 1] : words[i];
+    UNROLL for (int i = 0; i < count; i++) words[i] =
+        funnel_shift(words[i], words[i + 1], (bytes & 2) * 8);
+}
+
+/* Shifts a run out of its window, into the window's first four words. */
+DEVICE void finish_fetch(fetch *f, int run) {
+    shift_words(f->words[run], 4, f->shift_bytes);
+    UNROLL for (int i = 0; i < 4; i++) f->words[run][i] &= f->elements > 2 * i + 1 ? ~0U
+                                                           : f->elements > 2 * i   ? 0xffffU
+                                                                                   : 0;
 }
 
 #endif

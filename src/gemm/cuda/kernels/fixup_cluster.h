@@ -1,6 +1,6 @@
 /*
- * The fix-up phase inside a cluster. Its groups each hold one part of the same tile, and have no
- * other work. Each lays its sums out in its own shared memory, then adds up and stores a slice.
+ * The fix-up phase inside a cluster. Its workers each hold one part of the same tile, and have no
+ * other work. Each group lays its sums out in its own shared memory, then adds up and stores a slice.
  */
 #ifndef BRIM_GEMM_CUDA_KERNELS_FIXUP_CLUSTER_H
 #define BRIM_GEMM_CUDA_KERNELS_FIXUP_CLUSTER_H
@@ -16,16 +16,17 @@ enum {
 };
 
 /* Adds the parts of some runs of four in rank order, which is K order. */
-DEVICE void add_parts(const uint32_t addresses[CLUSTER_QUADS], uint32_t live, uint32_t parts,
+DEVICE void add_parts(const gemm_parameters *p, const uint32_t addresses[CLUSTER_QUADS], uint32_t live, uint32_t parts,
                       float values[4 * CLUSTER_QUADS]) {
     UNROLL for (int i = 0; i < 4 * CLUSTER_QUADS; i++) values[i] = -0.0F;
     NO_UNROLL for (uint32_t first = 0; first < parts; first += CLUSTER_PARTS) {
         uint32_t words[CLUSTER_PARTS][4 * CLUSTER_QUADS];
         UNROLL for (uint32_t part = 0; part < CLUSTER_PARTS; part++) {
-            UNROLL for (int i = 0; i < 4 * CLUSTER_QUADS; i++) words[part][i] = float_bits(-0.0F);
+            const uint32_t rank = (first + part) * worker_groups(p) + rank_in_worker(p);
+ UNROLL for (int i = 0; i < 4 * CLUSTER_QUADS; i++) words[part][i] = float_bits(-0.0F);
             UNROLL for (int quad = 0; quad < CLUSTER_QUADS; quad++) {
                 if (first + part < parts && live >> quad & 1)
-                    peer_load4(peer_address(addresses[quad], first + part), words[part] + 4 * quad);
+                    peer_load4(peer_address(addresses[quad], rank), words[part] + 4 * quad);
             }
         }
         UNROLL for (int part = 0; part < CLUSTER_PARTS; part++) {
@@ -59,7 +60,7 @@ DEVICE void finish_quads(const gemm_parameters *p, const output_window *window, 
     }
 
     float values[4 * CLUSTER_QUADS];
-    add_parts(addresses, live, parts, values);
+    add_parts(p, addresses, live, parts, values);
     UNROLL for (int i = 0; i < 4 * CLUSTER_QUADS; i++) values[i] =
         float_multiply(out->d.scale, values[i]);
     apply_epilogue(out, window, rows, columns, 4 * CLUSTER_QUADS, values);
@@ -98,7 +99,7 @@ DEVICE void fix_up_in_cluster(const gemm_parameters *p, group_place place, uint3
                                : (window.rows < TILE_M ? window.rows : TILE_M) * (TILE_N / 4);
     /* Slices of whole cache lines. */
     const uint32_t slice = (quads + 16 * parts - 1) / (16 * parts) * 16;
-    const uint32_t begin = cluster_rank() * slice;
+    const uint32_t begin = (cluster_rank() >> (worker_groups(p) / 2)) * slice;
     const uint32_t end = begin + slice < quads ? begin + slice : quads;
     cluster_wait();
 

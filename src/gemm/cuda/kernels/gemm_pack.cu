@@ -18,11 +18,10 @@ DEVICE void pack_piece(const pack_job *job, int64_t piece) {
     wait_for_previous_kernel();
     start_fetch(&job->source, (uint32_t)batch, line, 8, position, FETCH_RUNS, &f);
     UNROLL for (int run = 0; run < FETCH_RUNS; run++) {
-        uint32_t words[4];
-        finish_fetch(&f, run, words);
+        finish_fetch(&f, run);
         /* Whole sectors are written, so that L2 need not fetch the rest of one. */
         if ((position & ~15) < job->source.length && line + 8 * run < job->source.lines)
-            global_store4(to + 8 * run * job->line_bytes, words);
+            global_store4(to + 8 * run * job->line_bytes, f.words[run]);
     }
 }
 

@@ -52,10 +52,10 @@ DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
         if (contributors > 1 && !fix_up_in_workspace(p, consumer, item.index, sums))
             continue;
         const group_place place = read_item_place(item.index);
-        if (p->store_by_tma)
-            store_by_tma(p, consumer, place, sums, &boxes);
-        else
-            store_by_threads(p, consumer, place, sums);
+        if (p->store == STORE_STRIPS)
+ store_in_strips(p, consumer, place, sums);
+ else
+ store_in_boxes(p, consumer, place, sums, &boxes);
     }
     /* Shared memory must outlive the stores that read it. */
     if (consumer_thread() == 0)
@@ -67,9 +67,9 @@ DEVICE void prefetch_maps(const gemm_parameters *p) {
         tma_prefetch_map(&p->a_map);
     if (!UNALIGNED || !p->b.by_threads)
         tma_prefetch_map(&p->b_map);
-    if (p->store_by_tma && TILE_N >= 64)
+    if (p->store == STORE_BOXES_BY_TMA && TILE_N >= 64)
         tma_prefetch_map(&p->d_map);
-    if (p->store_by_tma && EDGE_COLUMNS > 0)
+    if (p->store == STORE_BOXES_BY_TMA && EDGE_COLUMNS > 0)
         tma_prefetch_map(&p->d_edge_map);
 }
 

@@ -33,7 +33,8 @@ DEVICE tma_operand describe_operand(const tensor_map *map, const gemm_input *inp
 
 DEVICE tma_operand describe_a(const gemm_parameters *p, group_place place) {
     const uint32_t rank = rank_in_worker(p);
-    const uint32_t ranks = (1U | 1U << p->sharing.cluster_rows) << rank_row(&p->sharing, rank);
+    const uint32_t ranks = (1U | 1U << p->sharing.cluster_rows)
+ << (cluster_rank() - rank + rank_row(&p->sharing, rank));
     return describe_operand(&p->a_map, &p->a, TILE_M, place.row, place.batch,
                             rank_column(&p->sharing, rank),
                             p->sharing.cluster_columns > 1 ? ranks : 0);
@@ -43,7 +44,7 @@ DEVICE tma_operand describe_b(const gemm_parameters *p, group_place place) {
     const uint32_t rank = rank_in_worker(p);
     return describe_operand(&p->b_map, &p->b, TILE_N, place.column, place.batch,
                             rank_row(&p->sharing, rank),
-                            p->sharing.cluster_rows > 1 ? 3U << (rank & 2) : 0);
+                            p->sharing.cluster_rows > 1 ? 3U << (cluster_rank() & ~1U) : 0);
 }
 
 DEVICE void load_box(const tma_operand *operand, uint32_t to, int32_t x, int32_t y, uint32_t full) {

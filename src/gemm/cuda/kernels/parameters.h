@@ -27,6 +27,13 @@ enum {
     FIXUP_CLUSTER
 };
 
+/* How sums reach D. Boxes are for a 16-bit D with nothing to apply but alpha; strips do anything. */
+enum {
+    STORE_STRIPS,
+    STORE_BOXES_BY_THREADS,
+    STORE_BOXES_BY_TMA
+};
+
 typedef struct __attribute__((aligned(64))) tensor_map {
     uint64_t opaque[16];
 } tensor_map;
@@ -98,7 +105,7 @@ typedef struct gemm_parameters {
     uint32_t stage_bytes;
     uint32_t tma_bytes;          /* what TMA brings to one stage */
     int32_t staging_over_stages; /* no group has a second segment, so stages are free after it */
-    int32_t store_by_tma;
+    int32_t store;
     int32_t prefetch_iterations;
     int32_t chunks;       /* chunked kernels: the parts in which a whole tile is summed */
     uint32_t preassigned; /* dynamic launches: this many workers start with a unit, unclaimed */

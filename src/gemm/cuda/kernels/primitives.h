@@ -112,6 +112,12 @@ DEVICE uint32_t shared_base(void) {
     return (uint32_t)__cvta_generic_to_shared(dynamic_shared);
 }
 
+DEVICE uint32_t shared_load_half(uint32_t address) {
+    uint32_t half;
+    asm volatile("ld.shared.u16 %0, [%1];" : "=r"(half) : "r"(address) : "memory");
+    return half;
+}
+
 DEVICE uint32_t shared_load(uint32_t address) {
     uint32_t word;
     asm volatile("ld.shared.u32 %0, [%1];" : "=r"(word) : "r"(address) : "memory");
@@ -262,6 +268,21 @@ DEVICE void tma_store(const void *map, uint32_t from, int32_t x, int32_t y, int3
 /* Waits until all but this thread's last `pending` stores, a constant, have read their source. */
 #define tma_wait_for_store_reads(pending)                                                          \
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory")
+
+/* ---- A thread's own asynchronous copies, which come in batches ---- */
+
+/* Fills 16 aligned bytes of shared memory: `bytes` from an aligned global address, then zeros. */
+DEVICE void copy_async(uint32_t to, uint64_t from, uint32_t bytes) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
+                 : "memory");
+}
+
+DEVICE void copy_commit(void) {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+/* Waits until all but the last `pending` batches, a constant, have landed. */
+#define copy_wait(pending) asm volatile("cp.async.wait_group %0;" ::"n"((int)(pending)) : "memory")
 
 /* ---- Tensor cores. The whole warpgroup calls each of these. ---- */
 

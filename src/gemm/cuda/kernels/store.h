@@ -43,10 +43,44 @@ DEVICE void stage_box(const gemm_output *out, uint32_t buffer, const float *sums
     }
 }
 
+/*
+ * Copies a staged box to a D that TMA cannot take. A warp has every fourth line. `columns` and
+ * `column_major` are constant.
+ */
+DEVICE void copy_box(const gemm_output *out, const output_window *window, uint32_t buffer,
+                     int columns, int column_major) {
+    const int32_t rows_inside = window->rows < 64 ? window->rows : 64;
+    const int32_t columns_inside = window->columns < columns ? window->columns : columns;
+    const int32_t lines = column_major ? columns_inside : rows_inside;
+    const int32_t length = column_major ? rows_inside : columns_inside;
+    const int swizzled = column_major || columns == 64;
+    const uint32_t pitch = swizzled ? LINE_BYTES : 2 * columns;
+    const int64_t step_bytes = 4 * (column_major ? out->d.column_bytes : out->d.row_bytes);
+    const int32_t lane = (int32_t)lane_index();
+    int32_t line = (int32_t)consumer_thread() / 32;
+    uint64_t address =
+        element_address(&out->d, window, column_major ? lane : line, column_major ? line : lane);
+    NO_UNROLL for (; line < lines; line += 16) {
+        uint32_t halves[4][2];
+        UNROLL for (int i = 0; i < 8; i++) {
+            const uint32_t own = line + i / 2 * 4;
+            const uint32_t offset = (2 * lane + i % 2 * 64) ^ (swizzled ? own % 8 * 16 : 0);
+            halves[i / 2][i % 2] = shared_load_half(buffer + own * pitch + offset);
+        }
+        UNROLL for (int i = 0; i < 4; i++, address += step_bytes) {
+            UNROLL for (int half = 0; half < 2; half++) {
+                if (line + 4 * i < lines && lane + 32 * half < length)
+                    global_store_half(address + 64 * half, halves[i][half]);
+            }
+        }
+    }
+}
+
 /* For constant `type` and `column_major`. `boxes` counts this consumer's boxes so far. */
 DEVICE void store_boxes(const gemm_parameters *p, uint32_t consumer, group_place place,
                         const float sums[SUMS], uint32_t *boxes, int32_t type, int column_major) {
     const int leader = consumer_thread() == 0;
+    const int by_tma = p->store == STORE_BOXES_BY_TMA;
     UNROLL for (int i = 0; i < BLOCKS * BOXES; i++) {
         const int block = i / BOXES;
         const int box = i % BOXES;
@@ -54,26 +88,34 @@ DEVICE void store_boxes(const gemm_parameters *p, uint32_t consumer, group_place
         uint32_t buffer = staging_address(p, consumer) + i * BLOCK_BYTES;
         if (!p->staging_over_stages) {
             buffer = staging_address(p, consumer) + (*boxes)++ % 2 * BLOCK_BYTES;
-            /* The store before last has read this buffer. */
-            if (leader)
-                tma_wait_for_store_reads(1);
-            sync_consumer(consumer);
+            /* The store before last has read this buffer; threads had before the last barrier. */
+            if (by_tma) {
+                if (leader)
+                    tma_wait_for_store_reads(1);
+                sync_consumer(consumer);
+            }
         }
         stage_box(&p->output, buffer, sums + block * BLOCK_SUMS + box * 32,
                   edge ? EDGE_COLUMNS : 64, type, column_major);
         /* The whole box is there, where TMA can see it. */
-        fence_async_proxy();
+        if (by_tma)
+            fence_async_proxy();
         sync_consumer(consumer);
-        const int32_t row = (int32_t)(place.row * TILE_M + (first_block(consumer) + block) * 64);
-        const int32_t column = (int32_t)place.column * TILE_N + box * 64;
-        if (leader)
-            tma_store(edge ? &p->d_edge_map : &p->d_map, buffer, column_major ? row : column,
-                      column_major ? column : row, (int32_t)place.batch);
+        const int64_t row = (int64_t)place.row * TILE_M + (first_block(consumer) + block) * 64;
+        const int64_t column = (int64_t)place.column * TILE_N + box * 64;
+        if (!by_tma) {
+            const output_window window = window_at(&p->output, row, column, place.batch);
+            copy_box(&p->output, &window, buffer, edge ? EDGE_COLUMNS : 64, column_major);
+        } else if (leader) {
+            tma_store(edge ? &p->d_edge_map : &p->d_map, buffer,
+                      (int32_t)(column_major ? row : column), (int32_t)(column_major ? column : row),
+                      (int32_t)place.batch);
+        }
     }
 }
 
-/* The fastest path: an aligned 16-bit D, and nothing to apply but alpha. */
-DEVICE void store_by_tma(const gemm_parameters *p, uint32_t consumer, group_place place,
+/* The fastest path: a 16-bit D, and nothing to apply but alpha. */
+DEVICE void store_in_boxes(const gemm_parameters *p, uint32_t consumer, group_place place,
                          const float sums[SUMS], uint32_t *boxes) {
     const int bf16 = p->output.d.type == ELEMENT_BF16;
     if (bf16 && p->output.column_major)
@@ -171,7 +213,7 @@ DEVICE void scale_strip(const float sums[SUMS], uint32_t strip, float alpha,
 }
 
 /* The general path: any epilogue, output type, alignment and strides. */
-DEVICE void store_by_threads(const gemm_parameters *p, uint32_t consumer, group_place place,
+DEVICE void store_in_strips(const gemm_parameters *p, uint32_t consumer, group_place place,
                              const float sums[SUMS]) {
     const gemm_output *out = &p->output;
     const uint32_t buffer = staging_address(p, consumer);
