@@ -32,6 +32,7 @@ set_target_properties(brim PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 add_subdirectory(cli)
 add_subdirectory(python)
+add_subdirectory(scripts/fit)
 if(BRIM_TESTS)
   enable_testing()
   add_subdirectory(examples)

@@ -28,6 +28,7 @@ typedef struct gemm_candidate {
     int64_t tile_rows;    /* such tiles along m, in one batch */
     int64_t tile_columns; /* and along n */
     int32_t resident;     /* the workers that run at once */
+    int32_t arrival;      /* in a ranking */
 } gemm_candidate;
 
 /* Where things lie in the workspace, in bytes from its start. */
@@ -68,6 +69,11 @@ typedef struct gemm_task {
     const void *state;     /* what the back end's `open` gave */
     _Alignas(8) unsigned char notes[320]; /* and room for what it works out once */
 } gemm_task;
+
+/* How many of a device's workers a collective is taken to displace. */
+static inline int64_t brim_gemm_held_workers(int64_t workers) {
+    return (workers + 10) / 16;
+}
 
 typedef struct gemm_search gemm_search;
 

@@ -9,6 +9,7 @@ enum {
     /* The last arriver adds every part itself; with more parts, a second kernel is faster. */
     MAX_PARTS_FOR_LAST_ARRIVER = 8,
     MAX_TAIL_SPLITS = 8,
+    MIN_ITERATIONS_FOR_BUSY_TAIL = 32,
     /* A part shorter than this costs more to add than it saves. */
     MIN_PART_ITERATIONS = 2,
 };
@@ -75,7 +76,7 @@ static void try_schedule(const gemm_enumeration *e, gemm_candidate *candidate,
 static bool may_reduce_in_cluster(const gemm_enumeration *e) {
     const brim_gemm_preference *preference = e->preference;
     return has_fixup(e, BRIM_FIXUP_CLUSTER) &&
-           
+
            (preference->fixup == BRIM_FIXUP_AUTO || preference->fixup == BRIM_FIXUP_CLUSTER) &&
            (preference->launch == BRIM_LAUNCH_AUTO ||
             preference->launch == BRIM_LAUNCH_NON_PERSISTENT);
@@ -153,6 +154,24 @@ static void try_split_tail(const gemm_enumeration *e, gemm_candidate *candidate,
     }
 }
 
+/* Cuts the tiles that would make one more wave on a busy device, for whoever is free to claim. */
+static void try_tail_for_busy_device(const gemm_enumeration *e, gemm_candidate *candidate,
+                                     int64_t fixed) {
+    const int64_t tiles = candidate->partition.tiles;
+    const int64_t workers = candidate->solution.workers;
+    const int64_t left = workers - brim_gemm_held_workers(workers);
+    const int64_t ragged = tiles - partition_divide(tiles, left) * left;
+    if (e->backend->runs_on_workers || left == workers || tiles < left || ragged == 0 ||
+        2 * ragged > left || candidate->partition.iterations < MIN_ITERATIONS_FOR_BUSY_TAIL ||
+        fixed == 1)
+        return;
+    set_schedule(candidate, BRIM_SCHEDULE_SPLIT_TAIL,
+                 fixed ? fixed : partition_min(left / ragged, 4), ragged);
+    candidate->solution.fixup = BRIM_FIXUP_LAST_ARRIVER;
+    if (e->preference->launch == BRIM_LAUNCH_AUTO && e->preference->fixup == BRIM_FIXUP_AUTO)
+        try_launch(e, candidate, BRIM_LAUNCH_DYNAMIC);
+}
+
 void brim_gemm_enumerate_schedules(const gemm_enumeration *e, gemm_candidate *candidate) {
     const int64_t tiles = candidate->partition.tiles;
     const int64_t iterations = candidate->partition.iterations;
@@ -181,6 +200,7 @@ void brim_gemm_enumerate_schedules(const gemm_enumeration *e, gemm_candidate *ca
     try_split_k(e, candidate, fixed_splits);
     if (tiles > workers)
         try_split_tail(e, candidate, fixed_splits);
+    try_tail_for_busy_device(e, candidate, fixed_splits);
     if (invariant || tiles * iterations < MIN_PART_ITERATIONS * workers)
         return;
     /* Below one wave the three even schedules are one and the same. */

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "gemm/candidate.h"
+#include "gemm/ranking.h"
 #include "gemm/schedules.h"
 
 #include <inttypes.h>
@@ -24,9 +25,7 @@ struct gemm_search {
     brim_gemm_preference preference;
     brim_gemm_rejection_visitor visitor;
     void *user_data;
-    gemm_candidate *ranked;
-    int32_t capacity;
-    int32_t found;
+    gemm_ranking ranking;
     bool must_share; /* a schedule that shares tiles is forced: do not pass off one that has none */
     stage furthest;
     const char *reason;
@@ -38,13 +37,8 @@ const brim_gemm_preference *brim_gemm_search_preference(const gemm_search *searc
     return &search->preference;
 }
 
-static bool would_rank(const gemm_search *search, double seconds) {
-    return search->found < search->capacity ||
-           seconds < search->ranked[search->found - 1].solution.predicted_seconds;
-}
-
 bool brim_gemm_search_wants(const gemm_search *search, double least_seconds) {
-    return search->visitor || would_rank(search, least_seconds);
+    return search->visitor || gemm_ranking_would_keep(&search->ranking, least_seconds);
 }
 
 static void reject(gemm_search *search, const gemm_candidate *candidate, stage reached,
@@ -55,17 +49,6 @@ static void reject(gemm_search *search, const gemm_candidate *candidate, stage r
     }
     if (search->visitor)
         search->visitor(&candidate->solution, reason, search->user_data);
-}
-
-static void rank(gemm_search *search, const gemm_candidate *candidate) {
-    if (search->found < search->capacity)
-        search->found++;
-    int32_t place = search->found - 1;
-    for (; place > 0 && candidate->solution.predicted_seconds <
-                            search->ranked[place - 1].solution.predicted_seconds;
-         place--)
-        search->ranked[place] = search->ranked[place - 1];
-    search->ranked[place] = *candidate;
 }
 
 static bool exceeds_budget(const gemm_search *search, const gemm_candidate *candidate) {
@@ -110,8 +93,8 @@ static void consider(gemm_search *search, gemm_candidate *candidate) {
     if (solution->workspace_bytes > search->preference.workspace_limit_bytes ||
         solution->workspace_bytes == INT64_MAX)
         reject_for_workspace(search, candidate);
-    else if (would_rank(search, solution->predicted_seconds))
-        rank(search, candidate);
+    else
+        brim_gemm_ranking_add(&search->ranking, candidate);
 }
 
 static bool differs(int32_t forced, int32_t value) {
@@ -185,8 +168,7 @@ brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
     gemm_search search = {.backend = backend,
                           .task = task,
                           .preference = *preference,
-                          .ranked = ranked,
-                          .capacity = capacity};
+                          .ranking = {.kept = ranked, .capacity = capacity}};
     if (preference->data_parallel) {
         search.preference.schedule = BRIM_SCHEDULE_DATA_PARALLEL;
         search.preference.workspace_limit_bytes = 0;
@@ -197,14 +179,16 @@ brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
     backend->propose(task, &search);
 
     /* Where no tiling has anything to share, the schedule is simply its data-parallel case. */
-    const bool nothing_to_share = search.found == 0 && search.furthest == STAGE_SHARES_NOTHING;
+    const bool nothing_to_share =
+        search.ranking.count == 0 && search.furthest == STAGE_SHARES_NOTHING;
     if (nothing_to_share || visitor) {
         search.must_share = search.must_share && !nothing_to_share;
         search.visitor = visitor;
         search.user_data = user_data;
-        search.found = 0;
+        search.ranking.count = 0;
         backend->propose(task, &search);
     }
-    *found = search.found;
-    return search.found > 0 ? BRIM_OK : explain_failure(&search);
+    brim_gemm_ranking_sort(&search.ranking);
+    *found = search.ranking.count;
+    return search.ranking.count > 0 ? BRIM_OK : explain_failure(&search);
 }

@@ -21,6 +21,7 @@ SPLIT_SCHEDULES = ("split-k", "split-tail")
 
 # The fewest workers for which the four regimes differ and a tile can have three contributors.
 PORTABLE_CLUSTER_GROUPS = 8
+CLUSTERS = ((1, 1), (2, 1), (1, 2), (2, 2), (4, 1), (1, 4), (4, 2), (2, 4))
 FEW_WORKERS = 4
 
 # What two-tile makes of a problem, and the schedules that share no tile there.
@@ -128,7 +129,7 @@ class Row:
             layout=tuple(itertools.product(orders, orders)),
             d_order=orders,
             swapped=(False, True),
-            cluster=((1, 1), (2, 1), (1, 2), (2, 2)) if multicast else ((1, 1),),
+            cluster=CLUSTERS if multicast else ((1, 1),),
             off_grid=("a", "b", "ab") if self.is_unaligned else ("", "", "", "", "a", "b", "ab"),
             shallow=(False, False, True) if self.on_cuda else (False,),
         )
@@ -195,6 +196,7 @@ class Trial:
     def __init__(self, row, variant, regime, *, few_workers=False, seed=0, **options):
         self.row, self.variant, self.regime = row, variant, regime
         self.generator = row.random(variant, regime, seed)
+        self.most_cluster_parts = PORTABLE_CLUSTER_GROUPS // math.prod(variant.cluster)
         tiling = row.tiling(variant)
         small = few_workers or machine.is_model(row.device)
         workers = FEW_WORKERS if small else max(tiling.workers, FEW_WORKERS)
@@ -230,14 +232,14 @@ class Trial:
 
     def ways(self):
         ways = self.row.ways(self.regime)
-        fits = (self.chunks or 1) * math.prod(self.variant.cluster) <= PORTABLE_CLUSTER_GROUPS
+        fits = (self.chunks or 2) <= self.most_cluster_parts
         return [way for way in ways if fits or way.fixup != "cluster"]
 
     def solution(self, way):
         splits = split_tiles = 0
         if way.schedule in SPLIT_SCHEDULES:
             iterations = math.ceil(self.case.k / self.tiling.tile_k)
-            most = 2 if way.fixup == "cluster" and self.variant.cluster == (2, 2) else 4
+            most = min(4, self.most_cluster_parts) if way.fixup == "cluster" else 4
             splits = self.chunks or self.generator.randint(2, min(iterations, most))
         if way.schedule == "split-tail":
             split_tiles = self.tiles % self.tiling.workers or self.tiling.workers // 2

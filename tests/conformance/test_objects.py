@@ -140,7 +140,7 @@ def test_solutions_are_ranked_and_fit(device, dtype):
     assert brim.Plan(problem, solutions[-1], device).solution == solutions[-1]
 
     needed = min(
-        x.workspace_bytes for x in brim.find_solutions(problem, STREAM_K, device, limit=999)
+        x.workspace_bytes for x in brim.find_solutions(problem, STREAM_K, device, limit=9999)
     )
     short = dataclasses.replace(STREAM_K, workspace_limit_bytes=needed - 1)
     with pytest.raises(brim.NoSolutionError, match=f"needs {needed} bytes"):

@@ -11,6 +11,7 @@
 
 #define DEVICE static inline
 #define UNROLL
+#define UNROLL_TWICE
 #define NO_UNROLL
 
 /* What the stand-in driver looks up, as brim_model_kernel_<name>. */
@@ -54,6 +55,7 @@ void barrier_arrive(uint32_t address);
 void barrier_arrive_at_peer(uint32_t address);
 void barrier_arrive_expecting(uint32_t address, uint32_t bytes);
 void barrier_wait(uint32_t address, uint32_t parity);
+#define barrier_wait_for_peers barrier_wait
 
 /* machine/shared_access.c */
 uint32_t shared_base(void);
@@ -64,14 +66,17 @@ void shared_store(uint32_t address, uint32_t word);
 void shared_store2(uint32_t address, uint32_t first, uint32_t second);
 void shared_store4(uint32_t address, const uint32_t words[4]);
 void shared_store_matrices(uint32_t address, const uint32_t words[4], int transposed);
+void shared_store_two_matrices(uint32_t address, const uint32_t words[2], int transposed);
 uint32_t peer_address(uint32_t address, uint32_t rank);
 void peer_load4(uint32_t peer, uint32_t words[4]);
 void peer_send(uint32_t peer, uint32_t word, uint32_t peer_barrier);
+void peer_send4(uint32_t peer, const uint32_t words[4], uint32_t peer_barrier);
 void fence_async_proxy(void);
 
 /* machine/copies.c */
 void tma_prefetch_map(const void *map);
 void tma_prefetch_to_l2(const void *map, int32_t x, int32_t y, int32_t z);
+void prefetch_to_l2(uint64_t address, uint32_t bytes);
 void tma_load(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z, uint32_t mbarrier);
 void tma_load_multicast(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z,
                         uint32_t mbarrier, uint32_t ranks);

@@ -77,12 +77,14 @@ static const char *reject_tiling(const gemm_task *task, const gemm_candidate *ti
     if (!unaligned && task->problem->k > 0 &&
         !(lines_on_side(own, solution, 0)->fits_tma && lines_on_side(own, solution, 1)->fits_tma))
         return "TMA needs each input to have a unit stride, and the rest on the 16-byte grid";
-    if (solution->cluster_m > 2 || solution->cluster_n > 2)
-        return "at most two groups share a load";
-    if (unaligned && solution->cluster_m * solution->cluster_n > 1)
+    const int32_t groups = solution->cluster_m * solution->cluster_n;
+    if (solution->cluster_m > 4 || solution->cluster_n > 4 || groups > PORTABLE_CLUSTER_GROUPS ||
+        (groups & (groups - 1)))
+        return "1, 2 or 4 groups share a load, and a worker has at most 8";
+    if (unaligned && groups > 1)
         return "groups cannot share what threads load";
     if (solution->stages < 2 || solution->stages > MAX_STAGES)
-        return "stages must be from 2 to 32";
+        return "stages must be from 2 to 16";
     if (tiling_shared_bytes(own, tiling) > own->catalogue->shared_bytes[0])
         return "its stages do not fit in shared memory";
     return NULL;
@@ -110,7 +112,7 @@ static const char *reject_schedule(const gemm_task *task, const gemm_candidate *
         return NULL;
     if (SHAPE_HAS(row->flavor, pingpong))
         return "ping-pong kernels have no cluster fix-up";
-    if (CONTROL_BYTES + cluster_sums_bytes(&row->kernel) >
+    if (CONTROL_BYTES + cells_per_owner(candidate) * solution->splits * CELL_BYTES >
         own->catalogue->shared_bytes[takes_half_a_unit(own, candidate)])
         return "the tile's sums do not fit in shared memory";
     return NULL;

@@ -1,52 +1,362 @@
+/*
+ * A run is a start, a main loop, stores and a fix-up. The main loop is held to the slowest of
+ * several limits: the tensor cores, one unit's loads, their latency, L2, and memory.
+ */
 #include "gemm/cuda/cost_model.h"
 
 #include "gemm/cuda/geometry.h"
+#include "partition/slots.h"
 
 #include <math.h>
 
-double brim_cuda_predict(const gemm_task *task, const gemm_candidate *candidate) {
-    const cuda_task *own = cuda_task_of(task);
+const cuda_costs brim_hopper_costs = {
+#define COST(name, value) (float)(value),
+#define COSTS(name, a, b, c, d) {(float)(a), (float)(b), (float)(c), (float)(d)},
+#include "gemm/cuda/costs.def"
+#undef COST
+#undef COSTS
+};
+
+/*
+ * Long products are those of training, which shares the device with collectives. A plan that needs
+ * every unit then takes twice as long, so it must be clearly faster on an idle device to be chosen.
+ */
+static const float busy_weight = 0.12F;
+static const float busy_from_ns = 60e3F;
+static const float busy_fully_ns = 100e3F;
+
+/* What the busiest of some places that run workers has to do. */
+typedef struct longest_path {
+    float iterations;
+    float segments;
+    float exposed_fixup; /* from 0, if other workers are still multiplying after it, to 1 */
+} longest_path;
+
+/* A candidate in the kernel's own rows and columns. */
+typedef struct run_shape {
+    const cuda_costs *costs;
+    const gemm_task *task;
+    const gemm_candidate *candidate;
+    const cuda_row *row;
+    bool half;
+    int32_t groups; /* in a worker */
+    int32_t cluster;
+    int32_t whole_units; /* the workers that run at once, if each group had a unit */
+    float running;       /* groups */
+    float area;
+    float filled; /* the share of the tiles that lies inside the output */
+    longest_path worker;
+    longest_path unit;
+} run_shape;
+
+static float least(float a, float b) {
+    return a < b ? a : b;
+}
+
+static float most(float a, float b) {
+    return a > b ? a : b;
+}
+
+static float fourth_power(float x) {
+    return x * x * (x * x);
+}
+
+static float doublings(int32_t count) {
+    return (float)(31 - __builtin_clz((unsigned)(2 * count - 1)));
+}
+
+/* An index into the lists of costs, for lines that start at multiples of this many elements. */
+static int32_t alignment_class(int64_t elements) {
+    const int32_t bits = __builtin_ctzll((uint64_t)elements | 64);
+    return bits < 3 ? 3 : 6 - bits;
+}
+
+static longest_path find_path(const gemm_candidate *candidate, int64_t places) {
+    const partition p = candidate->partition;
+    const int64_t waves = partition_divide_up(p.whole_tiles, places);
+    longest_path path = {(float)(waves * p.iterations), (float)waves, 1};
+    if (p.shares == 0)
+        return path;
+    /* Places that have no tile in the last wave take shares in the meantime. */
+    int64_t absorbed = p.splits > 0 ? waves * places - p.whole_tiles : 0;
+    if (candidate->solution.launch != BRIM_LAUNCH_STATIC)
+        absorbed *= p.splits;
+    if (absorbed > p.shares) {
+        path.exposed_fixup = (float)p.shares / (float)absorbed;
+        return path;
+    }
+    const float rounds = (float)partition_divide_up(p.shares - absorbed, places);
+    const float length = (float)(p.share_iterations + (p.longer_shares > 0));
+    path.iterations += rounds * length;
+    path.segments += rounds * (p.splits > 0 ? 1 : 1 + length / (float)p.iterations);
+    return path;
+}
+
+static run_shape shape_run(const cuda_costs *costs, const gemm_task *task,
+                           const gemm_candidate *candidate) {
     const brim_gemm_problem *problem = task->problem;
     const brim_gemm_solution *solution = &candidate->solution;
-    const partition p = candidate->partition;
-    if (p.tiles == 0)
+    run_shape run = {costs, task, candidate, row_of(candidate), .half = false};
+    run.half = takes_half_a_unit(cuda_task_of(task), candidate);
+    run.groups = solution->cluster_m * solution->cluster_n;
+    run.cluster = run.groups * (solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : 1);
+    const int64_t workers = partition_min(
+        partition_groups(candidate->partition, (int)solution->launch), candidate->resident);
+    const bool doubles_up = run.half && run.row->groups_per_unit > 1 &&
+                            task->compute_units == task->device->info.compute_units;
+    run.whole_units = doubles_up ? (candidate->resident + 1) / 2 : candidate->resident;
+    run.running = (float)(workers * run.groups);
+    run.area = (float)(solution->tile_m * solution->tile_n);
+    run.filled = (float)problem->m * (float)problem->n /
+                 (run.area * (float)run.groups * (float)candidate->tile_rows *
+                  (float)candidate->tile_columns);
+    run.worker = find_path(candidate, workers);
+    run.unit = workers > run.whole_units ? find_path(candidate, run.whole_units) : run.worker;
+    return run;
+}
+
+static float units_in_use(const run_shape *run) {
+    return least(1, run->running / (float)run->task->device->info.compute_units);
+}
+
+static float start_ns(const run_shape *run) {
+    const cuda_costs *c = run->costs;
+    const gemm_candidate *candidate = run->candidate;
+    const float room = (float)run->task->device->info.compute_units * (run->half ? 2.0F : 1.0F);
+    const float late = most(0, least(1, 4 * run->running / room - 2));
+    float ns = c->start + late * c->late_start + c->cluster_start * doublings(run->cluster) +
+               c->first_stage * (float)stage_bytes(cuda_task_of(run->task), candidate);
+    if (candidate->partition.shares > 0 && candidate->partition.splits == 0)
+        ns += c->even_start;
+    if (candidate->solution.launch == BRIM_LAUNCH_DYNAMIC)
+        ns += c->claim + c->later_claim * run->worker.segments;
+    if (candidate->solution.launch == BRIM_LAUNCH_NON_PERSISTENT)
+        ns += c->later_group * (run->worker.segments - 1);
+    return ns;
+}
+
+/* One iteration on the tensor cores. With a narrow tile, shared memory cannot keep them fed. */
+static float multiply_ns(const run_shape *run) {
+    const cuda_costs *c = run->costs;
+    const cuda_row *row = run->row;
+    const float width = (float)row->kernel.tile_n;
+    const float blocks = (float)row->kernel.tile_m / 64;
+    const bool lone = row->consumers == 1 || SHAPE_HAS(row->flavor, pingpong);
+    return c->cycle *
+           (blocks * (most(2 * width, c->operand_cycles * (64 + width)) + c->block_cycles) +
+            (lone ? c->lone_cycles : 0));
+}
+
+/* What loading costs: for a unit and for a group in one iteration, and for the device in all. */
+typedef struct load_costs {
+    float request_ns;
+    float receive_ns;
+    float boxes;
+    float thread_lines;
+    float cache_ns;
+    float cache_lines;
+    float memory_ns;
+    float input_bytes;
+} load_costs;
+
+static void add_operand(const run_shape *run, int32_t side, load_costs *loads) {
+    const cuda_costs *c = run->costs;
+    const cuda_task *own = cuda_task_of(run->task);
+    const brim_gemm_problem *problem = run->task->problem;
+    const gemm_candidate *candidate = run->candidate;
+    const brim_gemm_solution *solution = &candidate->solution;
+    const int32_t input = input_on_side(solution, side);
+    const matrix_lines *view = lines_on_side(own, solution, side);
+    const bool across = is_mn_major(own, solution, side);
+    const int32_t extent = input ? solution->tile_n : solution->tile_m;
+    const int32_t alignment = alignment_class(view->line_stride | (across ? extent : 0));
+    const float lines = (float)(side ? b_tile_lines(own, candidate) : extent);
+    const float sharers = (float)(input ? solution->cluster_m : solution->cluster_n);
+    const float size = (float)(input ? problem->n : problem->m);
+    const float readers = (float)(input ? candidate->tile_rows : candidate->tile_columns);
+
+    const float counted = across ? least(lines, 64 * ceilf(size / 64)) : least(lines, size);
+    if (view->fits_tma) {
+        loads->request_ns += (across ? counted / sharers : least(counted, lines / sharers)) *
+                             c->request_line[alignment];
+        loads->receive_ns += counted * c->receive_line[alignment];
+        loads->boxes = most(loads->boxes, across ? counted / 64 : 1);
+    } else {
+        loads->thread_lines += counted;
+    }
+    const float all_lines =
+        size * (float)candidate->partition.iterations * (float)problem->batch_count;
+    const float sent = all_lines * readers * (size > lines ? lines / (float)extent : 1);
+    loads->cache_lines += sent;
+    loads->cache_ns += sent * c->cache_line[alignment] * (1 + c->unshared_line / readers);
+    const float bytes =
+        2 * size * (float)problem->k * (view->batch_stride ? (float)problem->batch_count : 1);
+    loads->input_bytes += bytes;
+    loads->memory_ns += bytes * c->read_byte[alignment_class(view->line_stride)] *
+                        (across ? c->read_across : 1) *
+                        (is_packed(solution, input) ? c->packed_read : 1);
+}
+
+/* Beyond reading each input once: what later waves, and workers that are out of step, miss in L2.
+ */
+static float missed_bytes(const run_shape *run, const load_costs *loads) {
+    const cuda_costs *c = run->costs;
+    const partition p = run->candidate->partition;
+    const float waves = (float)p.tiles * (float)run->groups / run->running;
+    const float square_waves =
+        waves * 4 * sqrtf(run->running * run->area) * (float)run->task->problem->k;
+    float bytes = waves > 1 && loads->input_bytes > c->cache_bytes
+                      ? c->reread * most(0, square_waves - loads->input_bytes) *
+                            (1 - c->cache_bytes / loads->input_bytes)
+                      : 0;
+    if (p.shares > 0 && p.splits == 0) {
+        const float shared = (float)(p.tiles - p.whole_tiles) / (float)p.tiles;
+        bytes += (partition_shares_in_pairs(p) ? c->paired_skew : c->skew) * shared *
+                 most(0, loads->cache_lines * LINE_BYTES - loads->input_bytes) *
+                 least(1, loads->input_bytes / c->cache_bytes);
+    }
+    return bytes;
+}
+
+static float main_loop_ns(const run_shape *run) {
+    const cuda_costs *c = run->costs;
+    const brim_gemm_problem *problem = run->task->problem;
+    load_costs loads = {0};
+    add_operand(run, 0, &loads);
+    add_operand(run, 1, &loads);
+
+    const float crowded = run->half && run->running <= (float)(run->whole_units * run->groups)
+                              ? 1 + c->crowding * units_in_use(run)
+                              : 1;
+    const float on_unit = run->unit.iterations * crowded;
+    const float multiply =
+        on_unit * multiply_ns(run) * (1 + c->throttle * units_in_use(run) * run->filled);
+    const float threads =
+        loads.thread_lines > 0 ? c->thread_iteration + c->thread_line * loads.thread_lines : 0;
+    const float unit_loads = on_unit * most(most(loads.request_ns, loads.receive_ns), threads);
+
+    const float stages = (float)stages_in_run(cuda_task_of(run->task), run->candidate);
+    const float step =
+        c->least_iteration + c->box * loads.boxes + c->lockstep * doublings(run->groups);
+    const float latency =
+        most(run->worker.iterations * step,
+             (run->worker.iterations - stages) * c->latency / most(0.5F, stages - c->release_lag));
+
+    const float output_bytes = (float)problem->m * (float)problem->n * (float)problem->batch_count *
+                               (problem->d.type == BRIM_TYPE_FP32 ? 4.0F : 2.0F);
+    const float memory = loads.memory_ns + missed_bytes(run, &loads) * c->read_byte[0] +
+                         output_bytes * c->write_byte * (1 - 1 / run->worker.segments);
+
+    const float slowest =
+        most(most(most(multiply, unit_loads), most(latency, memory)), loads.cache_ns);
+    const float scale = 1 / slowest;
+    const float others = fourth_power(multiply * scale) + fourth_power(unit_loads * scale) +
+                         fourth_power(latency * scale) + fourth_power(memory * scale) +
+                         fourth_power(loads.cache_ns * scale) - 1;
+    return slowest * sqrtf(sqrtf(1 + c->overlap * others));
+}
+
+/* The share of a pause between segments that the tensor cores sit out. */
+static float exposure(const run_shape *run) {
+    const bool hidden = SHAPE_HAS(run->row->flavor, pingpong) ||
+                        run->running > (float)(run->whole_units * run->groups);
+    return hidden ? run->costs->hidden_store : run->costs->later_store;
+}
+
+static float store_ns(const run_shape *run) {
+    const cuda_costs *c = run->costs;
+    const brim_gemm_solution *solution = &run->candidate->solution;
+    const matrix_lines *output = &cuda_task_of(run->task)->output;
+    const gemm_kernel *kernel = &run->row->kernel;
+    const int32_t path = store_path(run->task);
+    const int32_t extent = output->are_columns ? solution->tile_m : solution->tile_n;
+    const float element = path == STORE_BOXES_BY_TMA
+                              ? c->store_element[alignment_class(output->line_stride | extent)]
+                          : path == STORE_STRIPS ? c->strip_element
+                                                 : c->thread_store_element;
+    const int32_t boxes = kernel->tile_m / 64 * ((kernel->tile_n + 63) / 64);
+    const float ns = c->store +
+                     c->store_box * (float)boxes /
+                         (float)SHAPE_TILE_CONSUMERS(kernel->tile_m, run->row->flavor) +
+                     run->area * element *
+                         (output->are_columns == (solution->swapped != 0) ? c->store_by_rows : 1);
+    const float earlier = ns * (run->unit.segments - 1) * exposure(run);
+    if (solution->fixup == BRIM_FIXUP_CLUSTER || solution->fixup == BRIM_FIXUP_SECOND_KERNEL)
+        return earlier;
+    const float last_wave =
+        least(run->running, (float)run->candidate->partition.tiles * (float)run->groups);
+    return earlier + ns + c->store_all * last_wave * run->area * run->filled;
+}
+
+static float fixup_ns(const run_shape *run) {
+    const cuda_costs *c = run->costs;
+    const partition p = run->candidate->partition;
+    const brim_fixup fixup = run->candidate->solution.fixup;
+    if (fixup == BRIM_FIXUP_NONE)
         return 0;
-    const double cluster = solution->cluster_m * solution->cluster_n;
-    const double area = solution->tile_m * solution->tile_n;
-    const double running =
-        fmin((double)partition_groups(p, (int)solution->launch), candidate->resident);
-    const double crowding = ceil(running * cluster / task->compute_units);
-    double bytes = stage_bytes(own, candidate);
-    if (SHAPE_HAS(row_of(candidate)->flavor, unaligned))
-        bytes *= 1 + !lines_on_side(own, solution, 0)->fits_tma +
-                 !lines_on_side(own, solution, 1)->fits_tma;
-    const double iteration_us = fmax(area / 32, bytes / (cluster > 1 ? 52 : 48)) * crowding / 1650;
-    const double waves = ceil((double)p.whole_tiles / running);
-    const double rounds = ceil((double)p.shares / running);
-    const double iterations = waves * (double)p.iterations +
-                              rounds * (double)(p.share_iterations + (p.longer_shares > 0));
-    const double store_us = 0.2 + area / 40000;
-    const double m = (double)problem->m;
-    const double n = (double)problem->n;
-    const double k = (double)problem->k;
-    const double memory_us = 2 * (m * k + k * n + m * n) * (double)problem->batch_count / 3e6;
-    double us = 2 + store_us +
-                fmax(memory_us, iterations * iteration_us + (waves + rounds - 1) * store_us) +
-                0.05 * iterations * iteration_us;
-    if (solution->fixup == BRIM_FIXUP_CLUSTER)
-        us += 0.8 + area / 20000;
-    else if (solution->fixup == BRIM_FIXUP_SECOND_KERNEL)
-        us += 2 + area * cluster * (double)p.shares / 5e5;
-    else if (solution->fixup == BRIM_FIXUP_LAST_ARRIVER)
-        us += 1.5 + area / 20000 * (1 + (double)p.iterations / (double)p.share_iterations);
-    if (p.shares > 0 && p.splits == 0)
-        us += 1 + 0.05 * us;
-    if (solution->launch == BRIM_LAUNCH_NON_PERSISTENT)
-        us += (waves + rounds - 1) * 1.5;
-    if (solution->launch == BRIM_LAUNCH_DYNAMIC)
-        us += 0.5;
-    if (solution->pack_a || solution->pack_b)
-        us += 2 + (solution->pack_a * m + solution->pack_b * n) * k * (double)problem->batch_count /
-                      1e6;
-    return us * 1e-6;
+    const bool even = p.splits == 0;
+    const float parts =
+        even ? 1 + most(1, (float)p.iterations / (float)p.share_iterations) : (float)p.splits;
+    if (fixup == BRIM_FIXUP_CLUSTER) {
+        const float own = (float)cells_per_owner(run->candidate) * 512;
+        return run->unit.segments * (c->cluster + c->cluster_part * parts +
+                                     own * ((parts - 1) * c->cluster_send + c->cluster_finish));
+    }
+    const float tile_sums = run->area * run->filled * (float)run->groups;
+    const float shared_tiles = (float)(p.tiles - p.whole_tiles);
+    if (fixup == BRIM_FIXUP_SECOND_KERNEL)
+        return c->reduce + c->reduce_write * run->area + c->reduce_part * parts +
+               tile_sums * (c->reduce_all * ((float)p.shares + (even ? shared_tiles : 0)) +
+                            c->reduce_store * shared_tiles);
+    /* A last arriver that is not among the first two stores its own part, and reads it back. */
+    const float reads = parts > 2 ? parts - 2 / parts : 1;
+    const float writing = (c->arrive + c->arrive_write * run->area) * (even ? c->even_arrive : 1);
+    const float reading =
+        reads * (c->arrive_part + c->arrive_read * run->area) * (even ? c->even_parts : 1);
+    const float moved = tile_sums * ((float)p.shares - (even ? 0 : shared_tiles));
+    return (writing + reading + c->arrive_all * moved) * run->worker.exposed_fixup;
+}
+
+static float pack_ns(const run_shape *run) {
+    const brim_gemm_problem *problem = run->task->problem;
+    const brim_gemm_solution *solution = &run->candidate->solution;
+    const int64_t lines = (solution->pack_a ? problem->m : 0) + (solution->pack_b ? problem->n : 0);
+    const float bytes = 2 * (float)lines * (float)problem->k * (float)problem->batch_count;
+    return lines > 0 ? run->costs->pack + run->costs->pack_byte * bytes : 0;
+}
+
+static float idle_ns(const run_shape *run) {
+    return pack_ns(run) + start_ns(run) + main_loop_ns(run) + store_ns(run) + fixup_ns(run);
+}
+
+/* How many times as long the run takes when other work holds a few units. */
+static float busy_factor(const run_shape *run) {
+    const gemm_candidate *candidate = run->candidate;
+    const int64_t held = brim_gemm_held_workers(run->whole_units);
+    const int64_t left = run->whole_units - held;
+    const int64_t grid = partition_groups(candidate->partition, (int)candidate->solution.launch);
+    if (grid <= left || left < 1)
+        return 1;
+    if (candidate->solution.launch == BRIM_LAUNCH_STATIC)
+        return 2;
+    return find_path(candidate, left).iterations / run->unit.iterations;
+}
+
+double brim_cuda_idle_seconds(const cuda_costs *costs, const gemm_task *task,
+                              const gemm_candidate *candidate) {
+    const run_shape run = shape_run(costs, task, candidate);
+    return 1e-9 * idle_ns(&run);
+}
+
+double brim_cuda_predict(const gemm_task *task, const gemm_candidate *candidate) {
+    if (candidate->partition.tiles == 0)
+        return 0;
+    const run_shape run = shape_run(&brim_hopper_costs, task, candidate);
+    const float ns = idle_ns(&run);
+    /* A caller that leaves units aside has already said what else runs. */
+    if (ns < busy_from_ns || task->compute_units < task->device->info.compute_units)
+        return 1e-9 * ns;
+    const float weight =
+        busy_weight * least(1, (ns - busy_from_ns) / (busy_fully_ns - busy_from_ns));
+    return 1e-9 * ns * (1 + weight * (busy_factor(&run) - 1));
 }

@@ -4,7 +4,21 @@
 
 #include "gemm/backend.h"
 
-/* The seconds that a run takes, among others on its stream, with operands that are not in L2. */
+typedef struct cuda_costs {
+#define COST(name, value) float name;
+#define COSTS(name, ...) float name[4];
+#include "gemm/cuda/costs.def"
+#undef COST
+#undef COSTS
+} cuda_costs;
+
+extern const cuda_costs brim_hopper_costs;
+
+/* The seconds that a run takes among others on its stream, with operands that are not in L2. */
+double brim_cuda_idle_seconds(const cuda_costs *costs, const gemm_task *task,
+                              const gemm_candidate *candidate);
+
+/* The same, with an allowance for the chance that other work holds some of the units. */
 double brim_cuda_predict(const gemm_task *task, const gemm_candidate *candidate);
 
 #endif

@@ -79,11 +79,13 @@ static inline bool takes_half_a_unit(const cuda_task *task, const gemm_candidate
     return tiling_shared_bytes(task, tiling) <= task->catalogue->shared_bytes[1];
 }
 
-/* What a group's sums take when a cluster adds them. */
-static inline int32_t cluster_sums_bytes(const gemm_kernel *kernel) {
-    const int32_t by_rows = kernel->tile_m * (kernel->tile_n + ROW_PADDING);
-    const int32_t by_columns = kernel->tile_n * (kernel->tile_m + COLUMN_PADDING);
-    return 4 * (by_rows > by_columns ? by_rows : by_columns);
+static inline int32_t tile_cells(const gemm_kernel *kernel) {
+    return kernel->tile_m / 64 * (kernel->tile_n / 8);
+}
+
+/* For the cluster fix-up. */
+static inline int32_t cells_per_owner(const gemm_candidate *candidate) {
+    return (tile_cells(candidate->kernel) - 1) / candidate->solution.splits + 1;
 }
 
 /* Whether no group ever has a second segment. */
@@ -93,15 +95,29 @@ static inline bool has_one_segment_each(const gemm_candidate *candidate) {
            partition_groups(p, (int)candidate->solution.launch) == partition_units(p);
 }
 
+/* Such a group stores through its stages when it is done with them, and so has room for more. */
+static inline bool stages_over_staging(const gemm_candidate *candidate) {
+    return has_one_segment_each(candidate) && !SHAPE_HAS(row_of(candidate)->flavor, pingpong);
+}
+
+static inline int32_t stages_in_run(const cuda_task *task, const gemm_candidate *candidate) {
+    if (!stages_over_staging(candidate))
+        return candidate->solution.stages;
+    const int32_t bytes = task->catalogue->shared_bytes[takes_half_a_unit(task, candidate)];
+    return (int32_t)partition_min((bytes - CONTROL_BYTES) / stage_bytes(task, candidate),
+                                  MAX_STAGES);
+}
+
 /* How D is stored in a run that does not read C. */
 static inline int32_t store_path(const gemm_task *task) {
     const brim_gemm_problem *problem = task->problem;
     const matrix_lines *output = &cuda_task_of(task)->output;
-    if (problem->d.type == BRIM_TYPE_FP32 || output->element_stride != 1 || problem->bias.type != BRIM_TYPE_NONE ||
-        problem->activation != BRIM_ACTIVATION_NONE)
+    if (problem->d.type == BRIM_TYPE_FP32 || output->element_stride != 1 ||
+        problem->bias.type != BRIM_TYPE_NONE || problem->activation != BRIM_ACTIVATION_NONE)
         return STORE_STRIPS;
     /* TMA stores whole runs of 16 bytes, so it would overwrite what follows a ragged line. */
-    return output->fits_tma && output->length % 8 == 0 ? STORE_BOXES_BY_TMA : STORE_BOXES_BY_THREADS;
+    return output->fits_tma && output->length % 8 == 0 ? STORE_BOXES_BY_TMA
+                                                       : STORE_BOXES_BY_THREADS;
 }
 
 #endif

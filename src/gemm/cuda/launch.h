@@ -9,7 +9,7 @@
 typedef struct prepared_input {
     int32_t operand; /* 0 if it is the problem's A, 1 if its B */
     bool packed;
-    cuda_tensor_view view;
+    cuda_tensor_view views[2];
 } prepared_input;
 
 /* All of a run that does not depend on its operands: every address here is an offset, or zero. */
@@ -24,6 +24,7 @@ typedef struct prepared_plan {
     strided_matrix bias;
     pack_parameters pack; /* jobs are by the kernel's inputs */
     reduce_parameters reduce;
+    int64_t reduce_groups;
 } prepared_plan;
 
 brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan);

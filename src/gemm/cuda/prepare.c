@@ -22,9 +22,13 @@ static int knob(const char *name, int otherwise) {
 
 enum {
     /* How much of the inputs a launch draws into L2 while the kernel before it ends. */
-    PREFETCH_BYTES = 0,
-    MAX_REDUCE_WAYS = 8,
+    PREFETCH_BYTES = 1 << 20,
+    MAX_REDUCE_WAY_BITS = 4,
 };
+
+static uint32_t floor_log2(int64_t value) {
+    return 63 - (uint32_t)__builtin_clzll((uint64_t)value);
+}
 
 static strided_matrix describe_matrix(const brim_matrix_layout *layout,
                                       const brim_gemm_problem *problem, bool swapped) {
@@ -98,16 +102,27 @@ static void prepare_input(const gemm_task *task, const brim_gemm_plan *plan, int
             : partition_min(plan->order.columns, partition_divide_up(candidate->resident, band));
 
     gemm_parameters *gemm = &prepared->gemm;
-    *(side ? &gemm->b : &gemm->a) = (gemm_input){.mn_major = mn_major,
-                                                 .by_threads = !lines->fits_tma,
-                                                 .batched = lines->batch_stride != 0,
-                                                 .prefetch_period = (int32_t)sharing_tiles};
-    *(side ? &gemm->b_lines : &gemm->a_lines) = describe_lines(lines, batch_count);
+    gemm_input *input = &gemm->inputs[side];
+    *input = (gemm_input){.mn_major = mn_major,
+                          .by_threads = !lines->fits_tma,
+                          .batched = lines->batch_stride != 0,
+                          .slice_lines = (mn_major ? TILE_K : extent) / sharing_groups,
+                          .size = (int32_t)(mn_major ? lines->length : lines->lines),
+                          .prefetch_mask = (1U << floor_log2(sharing_tiles)) - 1};
+    for (int32_t group = 0; group < sharing_groups && sharing_groups > 1; group++)
+        input->ranks |= 1U << (side ? group : group << gemm->sharing.row_bits);
+    if (input->by_threads && lines->element_stride == 1 && lines->line_stride > 0)
+        input->whole_iterations = (uint32_t)((plan->problem.k - 8) / TILE_K);
+    gemm->input_lines[side] = describe_lines(lines, batch_count);
+    const int32_t left_over = mn_major || gemm->knob & 1 ? 0 : input->size % input->slice_lines;
+    input->last_lines = left_over ? left_over : input->slice_lines;
     if (lines->fits_tma)
-        gemm->tma_bytes += (uint32_t)(side ? b_tile_lines(own, candidate) : extent) * LINE_BYTES;
-    prepared->inputs[side] = (prepared_input){
-        operand, is_packed(solution, operand),
-        describe_view(lines, batch_count, 64, (mn_major ? TILE_K : extent) / sharing_groups)};
+        input->maps = (mn_major || input->size > left_over) | (left_over > 0) << 1;
+    prepared->inputs[side] =
+        (prepared_input){operand,
+                         is_packed(solution, operand),
+                         {describe_view(lines, batch_count, 64, input->slice_lines),
+                          describe_view(lines, batch_count, 64, left_over)}};
     if (is_packed(solution, operand))
         prepared->pack.jobs[side] = describe_packing(own->inputs[operand], batch_count);
 }
@@ -131,7 +146,8 @@ static void prepare_output(const gemm_task *task, const gemm_candidate *candidat
     prepared->bias = describe_matrix(&problem->bias, problem, swapped);
 
     prepared->gemm.store = store_path(task);
- if (prepared->gemm.store == STORE_BOXES_BY_TMA) prepared->gemm.store = knob("K_STORE", STORE_BOXES_BY_TMA);
+    if (prepared->gemm.store == STORE_BOXES_BY_TMA)
+        prepared->gemm.store = knob("K_STORE", STORE_BOXES_BY_TMA);
     const int32_t widths[2] = {candidate->kernel->tile_n >= 64 ? 64 : 0,
                                candidate->kernel->tile_n % 64};
     for (int i = 0; i < 2 && prepared->gemm.store == STORE_BOXES_BY_TMA; i++)
@@ -154,32 +170,30 @@ static int64_t choose_band_rows(const gemm_candidate *candidate) {
 static int32_t choose_prefetch_iterations(const gemm_task *task, const gemm_candidate *candidate,
                                           const gemm_parameters *gemm) {
     const int64_t groups = partition_groups(candidate->partition, gemm->launch);
-    if (groups > candidate->resident) /* most groups start when there is nothing to wait for */
+    /* Only a group that takes half a unit starts well before the previous kernel has ended. */
+    if (groups > candidate->resident ||
+        !(takes_half_a_unit(cuda_task_of(task), candidate) || knob("K_PREFETCH_ALL", 0)))
         return 0;
-    const double a_bytes = candidate->kernel->tile_m * LINE_BYTES;
-    const double b_bytes = b_tile_lines(cuda_task_of(task), candidate) * LINE_BYTES;
+    const gemm_input *inputs = gemm->inputs;
     const double iteration_bytes =
-        (double)groups * gemm->sharing.cluster_rows * gemm->sharing.cluster_columns *
-        (a_bytes / gemm->sharing.cluster_columns / gemm->a.prefetch_period +
-         b_bytes / gemm->sharing.cluster_rows / gemm->b.prefetch_period);
+        (double)groups * LINE_BYTES *
+        ((double)(candidate->kernel->tile_m << gemm->sharing.row_bits) /
+             (inputs[0].prefetch_mask + 1) +
+         (double)(candidate->kernel->tile_n << gemm->sharing.column_bits) /
+             (inputs[1].prefetch_mask + 1));
     return (int32_t)ceil(knob("K_PREFETCH", PREFETCH_BYTES >> 10) * 1024.0 / iteration_bytes);
 }
 
 static void prepare_shared_memory(const cuda_task *own, const gemm_candidate *candidate,
                                   prepared_plan *prepared) {
-    const cuda_row *row = row_of(candidate);
     gemm_parameters *gemm = &prepared->gemm;
-    const int32_t stage = stage_bytes(own, candidate);
-    int32_t bytes = tiling_shared_bytes(own, candidate);
-    gemm->stage_bytes = (uint32_t)stage;
-    gemm->stages = candidate->solution.stages;
-    gemm->staging_over_stages =
-        has_one_segment_each(candidate) && !SHAPE_HAS(row->flavor, pingpong);
-    if (gemm->staging_over_stages) {
-        bytes = own->catalogue->shared_bytes[takes_half_a_unit(own, candidate)];
-        gemm->stages = (int32_t)partition_min((bytes - CONTROL_BYTES) / stage, MAX_STAGES);
-    }
-    prepared->launch.shared_bytes = (uint32_t)bytes;
+    gemm->stage_bytes = (uint32_t)stage_bytes(own, candidate);
+    gemm->stages = stages_in_run(own, candidate);
+    gemm->staging_over_stages = stages_over_staging(candidate);
+    prepared->launch.shared_bytes =
+        (uint32_t)(gemm->staging_over_stages
+                       ? own->catalogue->shared_bytes[takes_half_a_unit(own, candidate)]
+                       : tiling_shared_bytes(own, candidate));
 }
 
 /*
@@ -197,23 +211,27 @@ static void prepare_reduction(const gemm_task *task, const gemm_candidate *candi
                               prepared_plan *prepared) {
     const partition p = candidate->partition;
     const gemm_sharing *sharing = &prepared->gemm.sharing;
-    const int32_t pieces_per_tile =
-        candidate->kernel->tile_m * candidate->kernel->tile_n / 4 / HELPER_THREADS;
-    const int64_t pieces = (p.tiles - p.whole_tiles) * sharing->cluster_rows *
-                           sharing->cluster_columns * pieces_per_tile;
+    const int32_t cells = tile_cells(candidate->kernel);
+    const int32_t runs = (cells + REDUCE_QUADS - 1) / REDUCE_QUADS * 128;
+    const int64_t tiles = (p.tiles - p.whole_tiles) << sharing->group_bits;
+    const int64_t wave = (int64_t)REDUCE_GROUPS_PER_UNIT * task->device->info.compute_units;
     /* Several threads share a long sum until the device is full. That changes its order. */
     const int64_t parts = p.iterations / p.share_iterations;
-    int32_t ways = 1;
-    while (task->problem->invariant_axis == BRIM_AXIS_NONE && ways < MAX_REDUCE_WAYS &&
-           parts > 8 * (int64_t)ways &&
-           pieces * ways < 2 * (int64_t)task->device->info.compute_units)
-        ways *= 2;
-    prepared->reduce = (reduce_parameters){.sharing = *sharing,
-                                           .tile_rows = candidate->kernel->tile_m,
-                                           .tile_columns = candidate->kernel->tile_n,
-                                           .ways = ways,
-                                           .pieces_per_tile = pieces_per_tile * ways,
-                                           .pieces = (int32_t)pieces * ways};
+    uint32_t way_bits = 0;
+    while (task->problem->invariant_axis == BRIM_AXIS_NONE && way_bits < MAX_REDUCE_WAY_BITS &&
+           parts > 4 << way_bits && tiles * runs << (way_bits + 1) <= wave * HELPER_THREADS)
+        way_bits++;
+    const int64_t pieces = partition_divide_up(runs << way_bits, HELPER_THREADS);
+    const int64_t rounds = partition_divide_up(pieces, tiles > wave ? 1 : wave / tiles);
+    prepared->reduce =
+        (reduce_parameters){.sharing = *sharing,
+                            .tile_rows = candidate->kernel->tile_m,
+                            .tile_columns = candidate->kernel->tile_n,
+                            .tile_bytes = (uint32_t)cells * CELL_BYTES,
+                            .runs_per_tile = (uint32_t)runs,
+                            .groups_per_tile = (int32_t)partition_divide_up(pieces, rounds),
+                            .way_bits = way_bits};
+    prepared->reduce_groups = tiles * prepared->reduce.groups_per_tile;
 }
 
 brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
@@ -235,6 +253,7 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
 
     gemm_parameters *gemm = &prepared->gemm;
     const partition p = candidate->partition;
+    const int32_t worker_groups = solution->cluster_m * solution->cluster_n;
     gemm->sharing = (gemm_sharing){
         .work = {(int32_t)p.tiles, (int32_t)p.iterations, (int32_t)p.workers,
                  (int32_t)p.whole_tiles, (int32_t)p.shares, (int32_t)p.splits,
@@ -242,8 +261,9 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
         .order = {(int32_t)plan->order.rows, (int32_t)plan->order.columns,
                   (int32_t)plan->order.band_rows},
         .swapped = solution->swapped != 0,
-        .cluster_rows = solution->swapped ? solution->cluster_n : solution->cluster_m,
-        .cluster_columns = solution->swapped ? solution->cluster_m : solution->cluster_n,
+        .row_bits = floor_log2(solution->swapped ? solution->cluster_n : solution->cluster_m),
+        .column_bits = floor_log2(solution->swapped ? solution->cluster_m : solution->cluster_n),
+        .group_bits = floor_log2(worker_groups),
         .one_slot_for_a_pair = plan->workspace.one_slot_for_a_pair};
     gemm->bf16 = plan->problem.a.type == BRIM_TYPE_BF16;
     gemm->launch = (int32_t)solution->launch;
@@ -253,17 +273,20 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
     prepare_input(task, plan, 0, prepared);
     prepare_input(task, plan, 1, prepared);
     gemm->prefetch_iterations = choose_prefetch_iterations(task, candidate, gemm);
+    gemm->prefetch_partials =
+        solution->fixup == BRIM_FIXUP_LAST_ARRIVER && p.splits == 0 && knob("K_PARTIALS", 1);
+    if (solution->fixup == BRIM_FIXUP_CLUSTER)
+        gemm->cells_per_owner = (uint32_t)cells_per_owner(candidate);
     prepare_claiming(candidate, gemm);
     if (solution->fixup == BRIM_FIXUP_SECOND_KERNEL)
         prepare_reduction(task, candidate, prepared);
 
-    const int32_t worker_groups = solution->cluster_m * solution->cluster_n;
     prepared->kernel = &own->catalogue->rows[row_of(candidate) - brim_cuda_rows];
     prepared->launch = (cuda_launch){
         .groups = (uint32_t)(partition_groups(candidate->partition, gemm->launch) * worker_groups),
         .threads = (uint32_t)row_of(candidate)->threads,
-        .cluster_size =
-            (uint32_t)((solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : 1) * worker_groups),
+        .cluster_size = (uint32_t)((solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : 1) *
+                                   worker_groups),
         .overlap_previous = knob("K_PDL", 1)};
     prepare_shared_memory(own, candidate, prepared);
     return BRIM_OK;

@@ -2,19 +2,22 @@
 #include "base/error.h"
 #include "gemm/cuda/launch.h"
 
-/* The helper kernels loop over their work, so a few groups for each unit are enough. */
+/* The helper kernels loop over their work, so one wave of groups is enough. */
 enum {
-    HELPER_GROUPS_PER_UNIT = 16
+    HELPER_GROUPS_PER_UNIT = 4
 };
 
 static uint64_t address_of(brim_buffer buffer) {
     return (uint64_t)(uintptr_t)buffer_address(buffer);
 }
 
-static brim_status launch_helper(const brim_queue *queue, const cuda_kernel *kernel, int64_t pieces,
+static int64_t groups_for(const brim_queue *queue, int64_t pieces) {
+    return partition_min(pieces, (int64_t)HELPER_GROUPS_PER_UNIT * queue->compute_units);
+}
+
+static brim_status launch_helper(const brim_queue *queue, const cuda_kernel *kernel, int64_t groups,
                                  uint32_t shared_bytes, const void *parameters) {
-    const int64_t most = (int64_t)HELPER_GROUPS_PER_UNIT * queue->compute_units;
-    const cuda_launch launch = {.groups = (uint32_t)partition_min(pieces, most),
+    const cuda_launch launch = {.groups = (uint32_t)groups,
                                 .threads = HELPER_THREADS,
                                 .shared_bytes = shared_bytes,
                                 .cluster_size = 1,
@@ -63,9 +66,11 @@ static brim_status bind_input(const brim_gemm_plan *plan, const brim_gemm_operan
             (input->operand ? plan->workspace.packed_b_offset : plan->workspace.packed_a_offset);
         job->destination = (uintptr_t)address;
     }
-    if (!(side ? gemm->b : gemm->a).by_threads)
-        return bind_view(&input->view, address, side ? &gemm->b_map : &gemm->a_map);
-    bind_lines(side ? &gemm->b_lines : &gemm->a_lines, (uintptr_t)address);
+    for (int i = 0; i < 2; i++) {
+        if (gemm->inputs[side].maps >> i & 1)
+            BRIM_TRY(bind_view(&input->views[i], address, &gemm->input_maps[side][i]));
+    }
+    bind_lines(&gemm->input_lines[side], (uintptr_t)address);
     return BRIM_OK;
 }
 
@@ -76,7 +81,8 @@ static brim_status run_without_product(const brim_gemm_plan *plan, const brim_qu
     bind_output(prepared, operands, &parameters.output);
     const int64_t elements = plan->problem.m * plan->problem.n * plan->problem.batch_count;
     return launch_helper(queue, &prepared->catalogue->without_product,
-                         partition_divide_up(elements, HELPER_THREADS), 0, &parameters);
+                         groups_for(queue, partition_divide_up(elements, HELPER_THREADS)), 0,
+                         &parameters);
 }
 
 static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *queue,
@@ -90,7 +96,7 @@ static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *que
     gemm.sharing.slots = workspace + (uint64_t)plan->workspace.slots_offset;
     bind_output(prepared, operands, &gemm.output);
     if (operands->beta != 0 || gemm.fixup == FIXUP_CLUSTER)
- gemm.store = STORE_STRIPS;
+        gemm.store = STORE_STRIPS;
     for (int i = 0; i < 2; i++) {
         BRIM_TRY(bind_input(plan, operands, i, &gemm, &pack.jobs[i]));
         const cuda_tensor_view *view = &prepared->d_views[i];
@@ -101,15 +107,16 @@ static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *que
 
     const int64_t pack_pieces = pack.jobs[0].pieces + pack.jobs[1].pieces;
     if (pack_pieces > 0)
-        BRIM_TRY(launch_helper(queue, &prepared->catalogue->pack, pack_pieces, 0, &pack));
+        BRIM_TRY(launch_helper(queue, &prepared->catalogue->pack, groups_for(queue, pack_pieces), 0,
+                               &pack));
     BRIM_TRY(brim_cuda_launch(queue, prepared->kernel, &prepared->launch, &gemm));
     if (gemm.fixup != FIXUP_SECOND_KERNEL)
         return BRIM_OK;
     reduce_parameters reduce = prepared->reduce;
     reduce.sharing.slots = gemm.sharing.slots;
     reduce.output = gemm.output;
-    return launch_helper(queue, &prepared->catalogue->reduce, reduce.pieces, 16 * HELPER_THREADS,
-                         &reduce);
+    return launch_helper(queue, &prepared->catalogue->reduce, prepared->reduce_groups,
+                         reduce.way_bits ? 16 * REDUCE_QUADS * HELPER_THREADS : 0, &reduce);
 }
 
 brim_status brim_cuda_run(const brim_gemm_plan *plan, brim_queue *queue,

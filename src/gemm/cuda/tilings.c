@@ -3,16 +3,16 @@
 #include "gemm/cuda/cost_model.h"
 #include "gemm/cuda/geometry.h"
 
-
-
 static void offer_clusters(const gemm_task *task, gemm_search *search, gemm_candidate *tiling) {
     const brim_gemm_preference *preference = brim_gemm_search_preference(search);
     brim_gemm_solution *solution = &tiling->solution;
     const bool may_share = !SHAPE_HAS(row_of(tiling)->flavor, unaligned);
-    const int32_t most_m = may_share && task->problem->m > solution->tile_m ? 2 : 1;
-    const int32_t most_n = may_share && task->problem->n > solution->tile_n ? 2 : 1;
-    for (int32_t m = 1; m <= (preference->cluster_m ? 1 : most_m); m++) {
-        for (int32_t n = 1; n <= (preference->cluster_n ? 1 : most_n); n++) {
+    const int64_t rows = may_share ? partition_divide_up(task->problem->m, solution->tile_m) : 1;
+    const int64_t columns = may_share ? partition_divide_up(task->problem->n, solution->tile_n) : 1;
+    const int32_t most_m = preference->cluster_m || rows < 2 ? 1 : rows < 3 ? 2 : 4;
+    const int32_t most_n = preference->cluster_n || columns < 2 ? 1 : columns < 3 ? 2 : 4;
+    for (int32_t m = 1; m <= most_m; m *= 2) {
+        for (int32_t n = 1; n <= most_n && m * n <= 8; n *= 2) {
             solution->cluster_m = preference->cluster_m ? preference->cluster_m : m;
             solution->cluster_n = preference->cluster_n ? preference->cluster_n : n;
             brim_gemm_search_offer(search, tiling);
@@ -24,10 +24,11 @@ static void offer_clusters(const gemm_task *task, gemm_search *search, gemm_cand
 static void offer_stages(const gemm_task *task, gemm_search *search, gemm_candidate *tiling) {
     const cuda_task *own = cuda_task_of(task);
     const cuda_row *row = row_of(tiling);
-    
-    for (int32_t half = SHAPE_HAS(row->flavor, solo) || (getenv("K_HALF") && row->groups_per_unit > 1); half < row->groups_per_unit; half++) {
+
+    for (int32_t half = SHAPE_HAS(row->flavor, solo); half < row->groups_per_unit; half++) {
         const int32_t room = own->catalogue->shared_bytes[half] - overhead_bytes(row);
-        tiling->solution.stages = (int32_t)partition_min(room / stage_bytes(own, tiling), MAX_STAGES);
+        tiling->solution.stages =
+            (int32_t)partition_min(room / stage_bytes(own, tiling), MAX_STAGES);
         offer_clusters(task, search, tiling);
     }
 }

@@ -35,10 +35,8 @@ int32_t brim_occupancy_groups(const cuda_limits *limits, int32_t threads, int32_
 
 int32_t brim_occupancy_clusters(const cuda_limits *limits, int32_t groups_per_unit,
                                 int32_t cluster_size) {
-    /* A size that was not measured fits at least as often as the next larger one that was. */
-    for (int32_t size = cluster_size; size >= 1 && size <= MAX_CLUSTER_SIZE; size++) {
-        if (limits->units_reached[size])
-            return limits->units_reached[size] / size * groups_per_unit;
-    }
-    return 0;
+    if (cluster_size < 1 || cluster_size > MAX_CLUSTER_SIZE)
+        return 0;
+    return limits->groups_placed[0][cluster_size] / cluster_size * (groups_per_unit % 2) +
+           limits->groups_placed[1][cluster_size] / cluster_size * (groups_per_unit / 2);
 }

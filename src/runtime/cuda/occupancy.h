@@ -17,8 +17,8 @@ typedef struct cuda_limits {
     int32_t shared_bytes_per_group;
     int32_t shared_bytes_per_unit;
     int32_t reserved_shared_bytes; /* what the system adds to each group */
-    /* The units that clusters of each size reach, at one group a unit; 0 if not measured. */
-    int32_t units_reached[MAX_CLUSTER_SIZE + 1];
+    /* The groups that clusters of each size place, where a unit holds one group, and two. */
+    int32_t groups_placed[2][MAX_CLUSTER_SIZE + 1];
 } cuda_limits;
 
 /* `registers` are for each thread. 0 if no group fits. */

@@ -3,8 +3,8 @@
 
 /*
  * A cluster lies within one processing cluster of the chip, and those differ in size, also from
- * card to card. To measure `units_reached` again, ask brim_cuda_resident_clusters on a card about a
- * kernel that takes all the shared memory, and multiply by the size.
+ * card to card. To measure `groups_placed` again, ask brim_cuda_resident_clusters on a card about a
+ * kernel that takes all or half the shared memory, and multiply by the size.
  */
 static const cuda_limits h100_limits = {
     .threads_per_group = 1024,
@@ -14,7 +14,9 @@ static const cuda_limits h100_limits = {
     .shared_bytes_per_group = 232448,
     .shared_bytes_per_unit = 233472,
     .reserved_shared_bytes = 1024,
-    .units_reached = {0, 132, 132, 117, 120, 110, 102, 105, 120, 81, 70, 77, 84, 91, 98, 105, 112},
+    .groups_placed = {{0, 132, 132, 117, 120, 110, 102, 105, 120, 81, 70, 77, 84, 91, 98, 105, 112},
+                      {0, 264, 264, 237, 248, 235, 234, 224, 240, 207, 210, 176, 192, 182, 196, 210,
+                       224}},
 };
 
 static cuda_device h100 = {.limits = &h100_limits, .compute_capability = 90};
@@ -25,7 +27,7 @@ static brim_status open_h100(int32_t ordinal, brim_device *device) {
     device->info = (brim_device_info){
         .model = "NVIDIA H100 80GB HBM3",
         .architecture = "sm_90",
-        .compute_units = h100_limits.units_reached[1],
+        .compute_units = h100_limits.groups_placed[0][1],
         .max_group_size = h100_limits.threads_per_group,
         .offline = 1,
         .memory_bytes = INT64_C(80) << 30,

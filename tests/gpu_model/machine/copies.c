@@ -51,6 +51,11 @@ void tma_prefetch_to_l2(const void *map, int32_t x, int32_t y, int32_t z) {
     read_map(map, x);
 }
 
+void prefetch_to_l2(uint64_t address, uint32_t bytes) {
+    if ((address | bytes) % CHUNK_BYTES || !global_holds((const void *)(uintptr_t)address, bytes))
+        fault("a prefetch of %u bytes must lie in one allocation, on 16 bytes", bytes);
+}
+
 static box_copy describe(const void *map, int32_t x, int32_t y, int32_t z, uint32_t address) {
     const box_copy copy = {.tensor = read_map(map, x),
                            .corner = {x, y, z},

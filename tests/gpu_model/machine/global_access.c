@@ -82,6 +82,7 @@ uint64_t counter_add(uint64_t address, uint64_t amount) {
 
 uint64_t counter_compare_and_swap(uint64_t address, uint64_t expected, uint64_t value) {
     uint64_t *counter = reach_counter(address);
+    global_acquire();
     return replace(counter, *counter == expected ? value : *counter);
 }
 

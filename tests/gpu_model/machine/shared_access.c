@@ -42,7 +42,8 @@ void shared_store4(uint32_t address, const uint32_t words[4]) {
 }
 
 /* Each lane gathers and stores the line whose address it gave. */
-void shared_store_matrices(uint32_t address, const uint32_t words[4], int transposed) {
+static void store_matrices(uint32_t address, const uint32_t words[4], uint32_t count,
+                           int transposed) {
     const lane_words *lanes = warp_exchange(words);
     const uint32_t matrix = running->thread % WARP_THREADS / 8;
     const uint32_t line = running->thread % 8;
@@ -52,7 +53,16 @@ void shared_store_matrices(uint32_t address, const uint32_t words[4], int transp
         const uint32_t column = transposed ? line : position;
         elements[position] = (uint16_t)(lanes[4 * row + column / 2][matrix] >> column % 2 * 16);
     }
-    memcpy(own(address, sizeof elements, ACCESS_WRITE), elements, sizeof elements);
+    if (matrix < count)
+        memcpy(own(address, sizeof elements, ACCESS_WRITE), elements, sizeof elements);
+}
+
+void shared_store_matrices(uint32_t address, const uint32_t words[4], int transposed) {
+    store_matrices(address, words, 4, transposed);
+}
+
+void shared_store_two_matrices(uint32_t address, const uint32_t words[2], int transposed) {
+    store_matrices(address, (const uint32_t[4]){words[0], words[1]}, 2, transposed);
 }
 
 uint32_t peer_address(uint32_t address, uint32_t rank) {
@@ -63,15 +73,22 @@ void peer_load4(uint32_t peer, uint32_t words[4]) {
     memcpy(words, shared_access(shared_owner(peer), shared_offset(peer), 16, ACCESS_READ), 16);
 }
 
-void peer_send(uint32_t peer, uint32_t word, uint32_t peer_barrier) {
+static void send(uint32_t peer, const uint32_t *words, uint32_t bytes, uint32_t peer_barrier) {
     yield();
     block *target = shared_owner(peer);
     if (shared_owner(peer_barrier) != target)
         fault("a word and its mbarrier must be in one block, unlike %#x and %#x", peer,
               peer_barrier);
-    memcpy(shared_locate(target, shared_offset(peer), sizeof word, sizeof word), &word,
-           sizeof word);
-    mbarrier_complete_bytes(target, shared_offset(peer_barrier), sizeof word);
+    memcpy(shared_locate(target, shared_offset(peer), bytes, bytes), words, bytes);
+    mbarrier_complete_bytes(target, shared_offset(peer_barrier), bytes);
+}
+
+void peer_send(uint32_t peer, uint32_t word, uint32_t peer_barrier) {
+    send(peer, &word, sizeof word, peer_barrier);
+}
+
+void peer_send4(uint32_t peer, const uint32_t words[4], uint32_t peer_barrier) {
+    send(peer, words, 16, peer_barrier);
 }
 
 void fence_async_proxy(void) {

@@ -21,9 +21,10 @@ enum {
     BLOCKS = TILE_M / 64 / TILE_CONSUMERS,
     BLOCK_SUMS = TILE_N / 2,
     SUMS = BLOCKS * BLOCK_SUMS,
+    TILE_BYTES = 4 * TILE_M * TILE_N,
 
     MOVES_REGISTERS = SHAPE_MOVES_REGISTERS(TILE_M, TILE_N, FLAVOR),
-    PRODUCER_REGISTERS = UNALIGNED ? 64 : CONSUMERS == 3 ? 32 : 40,
+    PRODUCER_REGISTERS = UNALIGNED ? 72 : CONSUMERS == 3 ? 32 : 40,
     CONSUMER_REGISTERS = (SHAPE_REGISTERS(TILE_M, TILE_N, FLAVOR) * THREADS -
                           PRODUCER_REGISTERS * PRODUCER_THREADS) /
                          (128 * CONSUMERS) / 8 * 8,
@@ -31,6 +32,8 @@ enum {
     /* What a consumer thread has besides its sums. */
     SPARE_REGISTERS =
         (MOVES_REGISTERS ? CONSUMER_REGISTERS : SHAPE_REGISTERS(TILE_M, TILE_N, FLAVOR)) - SUMS,
+
+    FIRST_PRODUCER_WARP = 4 * CONSUMERS,
 
     /* Barriers for sync_threads. Each consumer has its own, from the last one on. */
     SYNC_GROUP = 0,
@@ -59,7 +62,7 @@ DEVICE uint32_t first_block(uint32_t consumer) {
 
 /* The groups in one worker. */
 DEVICE uint32_t worker_groups(const gemm_parameters *p) {
-    return (uint32_t)(p->sharing.cluster_rows * p->sharing.cluster_columns);
+    return 1U << p->sharing.group_bits;
 }
 
 DEVICE uint32_t rank_in_worker(const gemm_parameters *p) {

@@ -15,6 +15,12 @@
 #define COUNTER_TAG 0xfff5c3a97fb1d46bULL
 #define COUNTER_PUBLISHED (1ULL << 32)
 
+/* Gives what a counter shows. If that is zero, as a launch leaves it, this was the first arrival.
+ */
+DEVICE uint64_t counter_start(uint64_t counter) {
+    return counter_compare_and_swap(counter, 0, COUNTER_TAG + 1);
+}
+
 /* Arrives at a counter that expects `total` arrivals and last showed `seen`. Gives those before. */
 DEVICE uint32_t counter_arrive(uint64_t counter, uint64_t seen, uint32_t total) {
     const uint32_t arrived = (uint32_t)(seen - COUNTER_TAG);

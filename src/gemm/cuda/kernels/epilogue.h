@@ -3,6 +3,7 @@
 #ifndef BRIM_GEMM_CUDA_KERNELS_EPILOGUE_H
 #define BRIM_GEMM_CUDA_KERNELS_EPILOGUE_H
 
+#include "gemm/cuda/kernels/counts.h"
 #include "gemm/cuda/kernels/parameters.h"
 #include "gemm/cuda/kernels/primitives.h"
 
@@ -20,8 +21,7 @@ typedef struct output_window {
 } output_window;
 
 DEVICE int32_t count_inside(int64_t first, int64_t size) {
-    const int64_t count = size - first;
-    return count < 0 ? 0 : count < 1 << 30 ? (int32_t)count : 1 << 30;
+    return clamp_count(size - first, 1 << 30);
 }
 
 DEVICE output_window window_at(const gemm_output *out, int64_t row, int64_t column, int64_t batch) {
@@ -152,6 +152,48 @@ DEVICE int32_t sum_row(uint32_t thread, int i) {
 
 DEVICE int32_t sum_column(uint32_t thread, int i) {
     return (int32_t)(thread % 4 * 2) + i / 4 * 8 + i % 2;
+}
+
+/* Four sums as wgmma leaves them, from the first on: two adjacent ones in two rows. */
+DEVICE void store_pairs(const gemm_output *out, const output_window *window, int32_t row,
+                        int32_t column, const float values[4]) {
+    uint64_t address = element_address(&out->d, window, row, column);
+    const int is_fp32 = out->d.type == ELEMENT_FP32;
+    const int together = out->quads_aligned && !out->column_major;
+    UNROLL for (int i = 0; i < 4; i += 2, address += 8 * out->d.row_bytes) {
+        const uint32_t pair = pack_pair(out->d.type, values[i], values[i + 1]);
+        const int first = is_inside(window, row + 4 * i, column);
+        const int second = is_inside(window, row + 4 * i, column + 1);
+        if (first && together && is_fp32)
+            global_store2(address, float_bits(values[i]), float_bits(values[i + 1]));
+        if (first && together != is_fp32)
+            global_store(address, is_fp32 ? float_bits(values[i]) : pair);
+        if (first && !together && !is_fp32)
+            global_store_half(address, pair);
+        if (second && !together && is_fp32)
+            global_store(address + out->d.column_bytes, float_bits(values[i + 1]));
+        if (second && !together && !is_fp32)
+            global_store_half(address + out->d.column_bytes, pair >> 16);
+    }
+}
+
+/*
+ * Finishes and stores what `thread` of a warpgroup holds of `count` cells of 64 x 8, a constant up
+ * to 4, whose corners are given.
+ */
+DEVICE void finish_quads(const gemm_output *out, const output_window *window,
+                         const int32_t *cell_rows, const int32_t *cell_columns, uint32_t thread,
+                         int count, float *values) {
+    int32_t rows[MAX_EPILOGUE_VALUES];
+    int32_t columns[MAX_EPILOGUE_VALUES];
+    UNROLL for (int i = 0; i < 4 * count; i++) {
+        rows[i] = cell_rows[i / 4] + sum_row(thread, i % 4);
+        columns[i] = cell_columns[i / 4] + sum_column(thread, i % 4);
+        values[i] = float_multiply(out->d.scale, values[i]);
+    }
+    apply_epilogue(out, window, rows, columns, 4 * count, values);
+    UNROLL for (int i = 0; i < 4 * count; i += 4)
+        store_pairs(out, window, rows[i], columns[i], values + i);
 }
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef BRIM_GEMM_CUDA_KERNELS_FETCH_H
 #define BRIM_GEMM_CUDA_KERNELS_FETCH_H
 
+#include "gemm/cuda/kernels/counts.h"
 #include "gemm/cuda/kernels/parameters.h"
 #include "gemm/cuda/kernels/primitives.h"
 
@@ -19,10 +20,6 @@ typedef struct fetch {
     uint32_t shift_bytes;
     int32_t elements; /* of each run that lie inside the line */
 } fetch;
-
-DEVICE int32_t clamp_count(int64_t count, int32_t most) {
-    return count < 0 ? 0 : count < most ? (int32_t)count : most;
-}
 
 DEVICE void gather_run(uint64_t address, int64_t element_bytes, int32_t elements,
                        uint32_t words[4]) {

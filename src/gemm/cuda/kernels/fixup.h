@@ -6,8 +6,8 @@
 #include "gemm/cuda/kernels/work.h"
 
 enum {
-    QUAD_STRIDE_BYTES = 128 * 16, /* from one of a thread's runs of four sums to its next */
-    /* How many of those a thread has in flight, in the registers that the sums leave free. */
+    /* How many runs of four sums a thread has in flight, in the registers that the sums leave free.
+     */
     QUADS_IN_FLIGHT = SPARE_REGISTERS >= 96 ? 16 : SPARE_REGISTERS >= 72 ? 8 : 4,
 };
 
@@ -15,8 +15,7 @@ DEVICE uint64_t partial_address(const gemm_parameters *p, uint32_t consumer, uin
                                 uint32_t contributor) {
     const uint32_t slot =
         read_item_share(item).first_slot + (p->sharing.one_slot_for_a_pair ? 0 : contributor);
-    const uint64_t tile = (uint64_t)slot * worker_groups(p) + rank_in_worker(p);
-    return p->sharing.slots + tile * (TILE_M * TILE_N * 4) +
+    return slot_address(&p->sharing, slot, rank_in_worker(p), TILE_BYTES) +
            first_block(consumer) * (64 * TILE_N * 4) + consumer_thread() * 16;
 }
 
@@ -25,7 +24,7 @@ DEVICE void write_partial(uint64_t address, const float sums[SUMS]) {
         uint32_t words[4];
         UNROLL for (int i = 0; i < 4; i++) words[i] = float_bits(sums[4 * quad + i]);
 
-        global_store4(address + quad * QUAD_STRIDE_BYTES, words);
+        global_store4(address + quad * CELL_BYTES, words);
     }
 }
 
@@ -48,7 +47,7 @@ DEVICE void add_partial(uint64_t address, int32_t columns, float sums[SUMS]) {
             *sum = float_add(*sum, float_from_bits(own[i]));
         }
         if (next < SUMS / 4)
-            global_load4_from_l2(address + quad_by_columns(next) * QUAD_STRIDE_BYTES, own);
+            global_load4_from_l2(address + quad_by_columns(next) * CELL_BYTES, own);
     }
 }
 
@@ -58,7 +57,9 @@ DEVICE void add_partial(uint64_t address, int32_t columns, float sums[SUMS]) {
  */
 DEVICE int arrive_last(uint64_t counter, uint32_t contributors) {
     const uint64_t others = contributors - 1;
-    uint64_t seen = counter_load_acquire(counter);
+    uint64_t seen = counter_start(counter);
+    if (seen == 0)
+        return 0;
     if (seen != COUNTER_TAG + others + others * COUNTER_PUBLISHED) {
         if (counter_arrive(counter, seen, contributors) < others)
             return 0;

@@ -14,9 +14,8 @@
 #include "gemm/cuda/kernels/store.h"
 
 DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
-    if (p->knob & 1) allow_next_kernel();
     wait_for_previous_kernel();
-    if (!(p->knob & 2)) allow_next_kernel();
+    allow_next_kernel();
     ring item = {0, 0};
     ring stage = {0, 0};
     uint32_t boxes = 0;
@@ -41,21 +40,20 @@ DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
         else
             multiply(p, consumer, &stage, iterations, sums);
 
-        const uint32_t contributors = read_item_share(item.index).contributors;
-        if (!PINGPONG && p->staging_over_stages) /* no consumer still reads a stage */
-            sync_threads(SYNC_CONSUMERS, 128 * CONSUMERS);
         if (!PINGPONG && p->fixup == FIXUP_CLUSTER) {
-            share_sums(p, consumer, sums);
-            fix_up_in_cluster(p, read_item_place(item.index), contributors);
+            fix_up_in_cluster(p, consumer, item.index, sums);
             return;
         }
-        if (contributors > 1 && !fix_up_in_workspace(p, consumer, item.index, sums))
+        if (!PINGPONG && CONSUMERS > 1 && p->staging_over_stages) /* no consumer still reads one */
+            sync_threads(SYNC_CONSUMERS, 128 * CONSUMERS);
+        if (read_item_share(item.index).contributors > 1 &&
+            !fix_up_in_workspace(p, consumer, item.index, sums))
             continue;
         const group_place place = read_item_place(item.index);
         if (p->store == STORE_STRIPS)
- store_in_strips(p, consumer, place, sums);
- else
- store_in_boxes(p, consumer, place, sums, &boxes);
+            store_in_strips(p, consumer, place, sums);
+        else
+            store_in_boxes(p, consumer, place, sums, &boxes);
     }
     /* Shared memory must outlive the stores that read it. */
     if (consumer_thread() == 0)
@@ -63,10 +61,10 @@ DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
 }
 
 DEVICE void prefetch_maps(const gemm_parameters *p) {
-    if (!UNALIGNED || !p->a.by_threads)
-        tma_prefetch_map(&p->a_map);
-    if (!UNALIGNED || !p->b.by_threads)
-        tma_prefetch_map(&p->b_map);
+    UNROLL for (int i = 0; i < 4; i++) {
+        if (p->inputs[i / 2].maps >> i % 2 & 1)
+            tma_prefetch_map(&p->input_maps[i / 2][i % 2]);
+    }
     if (p->store == STORE_BOXES_BY_TMA && TILE_N >= 64)
         tma_prefetch_map(&p->d_map);
     if (p->store == STORE_BOXES_BY_TMA && EDGE_COLUMNS > 0)
@@ -75,16 +73,22 @@ DEVICE void prefetch_maps(const gemm_parameters *p) {
 
 DEVICE void gemm(const gemm_parameters *p) {
     const uint32_t warp = warp_index();
-    if (warp == 2 && elect_one())
+    if (warp == FIRST_PRODUCER_WARP && elect_one())
+        write_first_item(p);
+    if (warp < 3 && elect_one())
+        init_pipeline(p, warp);
+    if (warp == 3 && elect_one())
         prefetch_maps(p);
     start_pipeline(p);
-    if (warp >= 4 * CONSUMERS) {
+    if (warp >= FIRST_PRODUCER_WARP) {
         if (MOVES_REGISTERS)
             shrink_registers(PRODUCER_REGISTERS);
         if (UNALIGNED)
-            produce_by_threads(p);
-        else if (warp == 4 * CONSUMERS && elect_one())
-            produce_by_tma(p);
+            produce_by_threads(p, warp - FIRST_PRODUCER_WARP);
+        else if (warp == FIRST_PRODUCER_WARP && elect_one())
+            produce_by_tma(p, 0);
+        else if (warp == FIRST_PRODUCER_WARP + 1 && elect_one())
+            produce_by_tma(p, 1);
     } else {
         if (MOVES_REGISTERS)
             grow_registers(CONSUMER_REGISTERS);

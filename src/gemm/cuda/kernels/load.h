@@ -1,142 +1,181 @@
-/* The load phase by TMA: one thread fills the stages. */
+/*
+ * The load phase by TMA. One thread takes about 100 cycles to start a load, which is more than a
+ * small tile can spare, so A and B each have a thread of their own.
+ */
 #ifndef BRIM_GEMM_CUDA_KERNELS_LOAD_H
 #define BRIM_GEMM_CUDA_KERNELS_LOAD_H
 
+#include "gemm/cuda/kernels/counts.h"
 #include "gemm/cuda/kernels/work.h"
 
 /*
- * A group's part in loading one operand's tile. Where two groups share the tile, each loads half
- * for both: half its lines if they run along K, else half the lines of each 64-wide block.
+ * A group's part in loading one operand's tile. The groups that share the tile each load a slice
+ * for all: of its lines if they run along K, else of the lines of each 64-wide block.
+ *
+ * TMA fills what lies outside a tensor slowly, so that is left out: it reaches only sums outside
+ * the output. But each group must load something, or the others would not wait for it and could
+ * release a stage twice. So a slice that lies outside loads the operand's last lines, or its first
+ * block.
  */
 typedef struct tma_operand {
     const tensor_map *map;
     int32_t mn_major;
+    int32_t extent;
+    int32_t boxes;
     int32_t first; /* the row of A, or the column of B */
     int32_t k_offset;
     int32_t batch;
     uint32_t offset; /* within a stage */
+    uint32_t bytes;  /* of all the slices */
     uint32_t ranks;  /* the groups that receive it; 0 for this one alone */
 } tma_operand;
 
-DEVICE tma_operand describe_operand(const tensor_map *map, const gemm_input *input, int32_t extent,
-                                    uint32_t tile, uint32_t batch, uint32_t half, uint32_t ranks) {
-    const int32_t lines = (int32_t)half * (input->mn_major ? TILE_K : extent) / 2;
-    const tma_operand operand = {map,
-                                 input->mn_major,
-                                 (int32_t)tile * extent + (input->mn_major ? 0 : lines),
-                                 input->mn_major ? lines : 0,
-                                 input->batched ? (int32_t)batch : 0,
-                                 (uint32_t)lines * LINE_BYTES,
-                                 ranks};
+/* For a constant `side`. */
+DEVICE tma_operand describe_operand(const gemm_parameters *p, int side, group_place place) {
+    const gemm_input *input = &p->inputs[side];
+    const int32_t extent = side ? TILE_N : TILE_M;
+    const uint32_t row = rank_row(&p->sharing, rank_in_worker(p));
+    const uint32_t column = rank_column(&p->sharing, rank_in_worker(p));
+    const int32_t line = (int32_t)(side ? row : column) * input->slice_lines;
+    const int32_t first = (int32_t)(side ? place.column : place.row) * extent;
+    const int32_t inside = p->knob & 1 ? extent : clamp_count(input->size - first, extent);
+    tma_operand operand = {&p->input_maps[side][0],
+                           input->mn_major,
+                           extent,
+                           1,
+                           first + line,
+                           0,
+                           input->batched ? (int32_t)place.batch : 0,
+                           (uint32_t)(side * TILE_M + line) * LINE_BYTES,
+                           0,
+                           input->ranks
+                               << (cluster_rank() - (side ? row : column << p->sharing.row_bits))};
+    if (input->mn_major) {
+        operand.boxes = inside > 0 ? (inside + 63) / 64 : 1;
+        operand.first = inside > 0 ? first : 0;
+        operand.k_offset = line;
+        operand.bytes = (uint32_t)operand.boxes * BLOCK_BYTES;
+        return operand;
+    }
+    if (inside < line + input->slice_lines) {
+        operand.map += input->last_lines < input->slice_lines;
+        operand.first = input->size - input->last_lines;
+    }
+    UNROLL for (int32_t slices = 1; slices <= 4; slices++) {
+        const int32_t end = slices * input->slice_lines;
+        if (end <= extent)
+            operand.bytes += (end <= inside ? input->slice_lines : input->last_lines) * LINE_BYTES;
+    }
     return operand;
 }
 
-DEVICE tma_operand describe_a(const gemm_parameters *p, group_place place) {
-    const uint32_t rank = rank_in_worker(p);
-    const uint32_t ranks = (1U | 1U << p->sharing.cluster_rows)
- << (cluster_rank() - rank + rank_row(&p->sharing, rank));
-    return describe_operand(&p->a_map, &p->a, TILE_M, place.row, place.batch,
-                            rank_column(&p->sharing, rank),
-                            p->sharing.cluster_columns > 1 ? ranks : 0);
-}
-
-DEVICE tma_operand describe_b(const gemm_parameters *p, group_place place) {
-    const uint32_t rank = rank_in_worker(p);
-    return describe_operand(&p->b_map, &p->b, TILE_N, place.column, place.batch,
-                            rank_row(&p->sharing, rank),
-                            p->sharing.cluster_rows > 1 ? 3U << (cluster_rank() & ~1U) : 0);
-}
-
-DEVICE void load_box(const tma_operand *operand, uint32_t to, int32_t x, int32_t y, uint32_t full) {
-    if (operand->ranks)
-        tma_load_multicast(to + operand->offset, operand->map, x, y, operand->batch, full,
-                           operand->ranks);
+DEVICE void load_box(const tma_operand *operand, int multicast, uint32_t to, int32_t x, int32_t y,
+                     uint32_t full) {
+    if (multicast)
+        tma_load_multicast(to, operand->map, x, y, operand->batch, full, operand->ranks);
     else
         tma_load(to, operand->map, x, y, operand->batch, full);
 }
 
-DEVICE void load_operand(const tma_operand *operand, int32_t extent, uint32_t iteration,
-                         uint32_t to, uint32_t full) {
-    const int32_t k = (int32_t)iteration * TILE_K + operand->k_offset;
-    if (!operand->mn_major) {
-        load_box(operand, to, k, operand->first, full);
-        return;
-    }
-    UNROLL for (int32_t block = 0; block * 64 < extent; block++)
-        load_box(operand, to + block * BLOCK_BYTES, operand->first + block * 64, k, full);
-}
-
-/* Starts whatever TMA loads of one iteration, into a stage that is empty. */
-DEVICE void load_stage(const gemm_parameters *p, const tma_operand *a, const tma_operand *b,
-                       uint32_t iteration, uint32_t stage) {
+/* Starts one iteration, into a stage that is empty. `multicast` and `mn_major` are best constant.
+ */
+DEVICE void load_stage(const gemm_parameters *p, const tma_operand *operand, int multicast,
+                       int mn_major, uint32_t iteration, uint32_t stage) {
     const uint32_t full = barrier_at(STAGE_FULL, stage);
-    barrier_arrive_expecting(full, p->tma_bytes);
-    if (!UNALIGNED || !p->a.by_threads)
-        load_operand(a, TILE_M, iteration, stage_address(p, stage), full);
-    if (!UNALIGNED || !p->b.by_threads)
-        load_operand(b, TILE_N, iteration, stage_address(p, stage) + TILE_M * LINE_BYTES, full);
+    const uint32_t to = stage_address(p, stage) + operand->offset;
+    const int32_t k = (int32_t)iteration * TILE_K + operand->k_offset;
+    if (mn_major) {
+        UNROLL for (int32_t block = 0; block * 64 < operand->extent; block++) {
+            if (block == 0 || block < operand->boxes)
+                load_box(operand, multicast, to + block * BLOCK_BYTES, operand->first + block * 64,
+                         k, full);
+        }
+    } else {
+        load_box(operand, multicast, to, k, operand->first, full);
+    }
+    barrier_arrive_expecting(full, operand->bytes);
 }
 
 DEVICE uint32_t next_iteration(item_loop loop, uint32_t iteration) {
     return iteration + 1 == loop.k_end ? loop.k_begin : iteration + 1;
 }
 
-DEVICE void prefetch_operand(const tma_operand *operand, int32_t extent, uint32_t first,
-                             uint32_t end, uint32_t period) {
-    NO_UNROLL for (uint32_t iteration = first; iteration < end; iteration += period) {
-        const int32_t k = (int32_t)iteration * TILE_K + operand->k_offset;
-        if (!operand->mn_major) {
-            tma_prefetch_to_l2(operand->map, k, operand->first, operand->batch);
-            continue;
-        }
-        NO_UNROLL for (int32_t block = 0; block * 64 < extent; block++)
-            tma_prefetch_to_l2(operand->map, operand->first + block * 64, k, operand->batch);
+DEVICE void load_segment_as(const gemm_parameters *p, const tma_operand *operand, item_loop loop,
+                            ring *stage, int multicast, int mn_major) {
+    uint32_t iteration = loop.k_first;
+    wait_for_previous_kernel();
+    NO_UNROLL for (uint32_t i = 0; i < loop.iterations; i++) {
+        barrier_wait(barrier_at(STAGE_EMPTY, stage->index), stage->parity ^ 1);
+        load_stage(p, operand, multicast, mn_major, iteration, stage->index);
+        iteration = next_iteration(loop, iteration);
+        ring_advance(stage, p->stages);
     }
+}
+
+DEVICE void load_segment(const gemm_parameters *p, const tma_operand *operand, item_loop loop,
+                         ring *stage) {
+    if (operand->ranks && operand->mn_major)
+        load_segment_as(p, operand, loop, stage, 1, 1);
+    else if (operand->ranks)
+        load_segment_as(p, operand, loop, stage, 1, 0);
+    else if (operand->mn_major)
+        load_segment_as(p, operand, loop, stage, 0, 1);
+    else
+        load_segment_as(p, operand, loop, stage, 0, 0);
 }
 
 /*
  * While the previous kernel ends, draws the first iterations into L2. That is harmless even if that
  * kernel is still writing them. The workers that share a tile of an operand take turns.
  */
-DEVICE void prefetch_segment(const gemm_parameters *p, const tma_operand *a, const tma_operand *b,
+DEVICE void prefetch_segment(const gemm_parameters *p, int side, const tma_operand *operand,
                              group_place place, item_loop loop) {
     const uint32_t limit = loop.k_first + p->prefetch_iterations;
     const uint32_t end = limit < loop.k_end ? limit : loop.k_end;
-    const uint32_t a_turn =
-        (place.column >> (p->sharing.cluster_columns - 1)) % p->a.prefetch_period;
-    const uint32_t b_turn = (place.row >> (p->sharing.cluster_rows - 1)) % p->b.prefetch_period;
-    prefetch_operand(b, TILE_N, loop.k_first + b_turn, end, p->b.prefetch_period);
-    prefetch_operand(a, TILE_M, loop.k_first + a_turn, end, p->a.prefetch_period);
+    const uint32_t mask = p->inputs[side].prefetch_mask;
+    const uint32_t turn =
+        side ? place.row >> p->sharing.row_bits : place.column >> p->sharing.column_bits;
+    NO_UNROLL for (uint32_t i = loop.k_first + (turn & mask); i < end; i += mask + 1) {
+        const int32_t k = (int32_t)i * TILE_K + operand->k_offset;
+        NO_UNROLL for (int32_t box = 0; box < operand->boxes; box++)
+            tma_prefetch_to_l2(operand->map, operand->mn_major ? operand->first + box * 64 : k,
+                               operand->mn_major ? k : operand->first, operand->batch);
+    }
 }
 
-/* The producer of an aligned kernel: one thread. */
-DEVICE void produce_by_tma(const gemm_parameters *p) {
+/* The segment that ends an even share's tile comes long after the one that began it. */
+DEVICE void prefetch_partial(const gemm_parameters *p, uint32_t item) {
+    const item_share share = read_item_share(item);
+    if (share.contributor > 0 && share.contributor + 1 == share.contributors)
+        prefetch_to_l2(slot_address(&p->sharing, share.first_slot, rank_in_worker(p), TILE_BYTES),
+                       TILE_BYTES);
+}
+
+/* A producer of an aligned kernel, for a constant `side`. That of A also posts the work. */
+DEVICE void produce_by_tma(const gemm_parameters *p, int side) {
     work_cursor cursor = start_work(p);
-    ring item = {0, 0};
     ring stage = {0, 0};
-    for (int first = 1;; first = 0) {
-        post_next_item(p, &cursor, item);
+    int first = 1;
+    for (ring item = {0, 0};; ring_advance(&item, ITEM_SLOTS), first = 0) {
+        if (side)
+            barrier_wait(barrier_at(ITEM_POSTED, item.index), item.parity);
+        else
+            post_item(p, &cursor, item, first);
         const item_loop loop = read_item_loop(item.index);
         if (loop.iterations == 0)
             break;
         const group_place place = read_item_place(item.index);
-        const tma_operand a = describe_a(p, place);
-        const tma_operand b = describe_b(p, place);
-        if (first) {
-            if (p->prefetch_iterations > 0)
-                prefetch_segment(p, &a, &b, place, loop);
-            wait_for_previous_kernel();
-        }
-        uint32_t iteration = loop.k_first;
-        NO_UNROLL for (uint32_t i = 0; i < loop.iterations; i++) {
-            barrier_wait(barrier_at(STAGE_EMPTY, stage.index), stage.parity ^ 1);
-            load_stage(p, &a, &b, iteration, stage.index);
-            iteration = next_iteration(loop, iteration);
-            ring_advance(&stage, p->stages);
-        }
-        ring_advance(&item, ITEM_SLOTS);
+        const tma_operand operand = describe_operand(p, side, place);
+        if (first && p->prefetch_iterations > 0)
+            prefetch_segment(p, side, &operand, place, loop);
+        load_segment(p, &operand, loop, &stage);
+        if (side && p->prefetch_partials)
+            prefetch_partial(p, item.index);
+        if (side)
+            barrier_arrive(barrier_at(ITEM_DONE, item.index));
     }
-    drain_pipeline(p, stage);
+    if (side)
+        drain_pipeline(p, stage);
 }
 
 #endif

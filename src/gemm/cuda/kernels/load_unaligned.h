@@ -1,7 +1,8 @@
 /*
  * The load phase for operands that TMA cannot take. Each line of a stage starts somewhere in a run
  * of 16 bytes, so threads copy the nine aligned runs that hold it, asynchronously, and some
- * iterations later shift it into place. Each warp has eight lines of every block, from start to end.
+ * iterations later shift it into place. Each warp has eight lines of every block, from start to
+ * end.
  */
 #ifndef BRIM_GEMM_CUDA_KERNELS_LOAD_UNALIGNED_H
 #define BRIM_GEMM_CUDA_KERNELS_LOAD_UNALIGNED_H
@@ -29,7 +30,7 @@ DEVICE source_tile locate_source(const gemm_input *input, const line_source *sou
     const source_tile located = {source->address + batch * source->batch_bytes +
                                      line * source->line_bytes + position * source->element_bytes,
                                  clamp_count(source->lines - line, extent),
- clamp_count(source->length - position, extent)};
+                                 clamp_count(source->length - position, extent)};
     return located;
 }
 
@@ -125,36 +126,100 @@ DEVICE void shift_lines(const line_source *source, uint32_t batch, int32_t block
                         uint32_t ninths) {
     if (source->element_bytes != 2)
         return;
-    const uint32_t shift_bytes = ((uint32_t)source->address + batch * (uint32_t)source->batch_bytes +
-                                  lane_index() * (uint32_t)source->line_bytes) %
-                                 16;
+    const uint32_t shift_bytes =
+        ((uint32_t)source->address + batch * (uint32_t)source->batch_bytes +
+         lane_index() * (uint32_t)source->line_bytes) %
+        16;
     UNROLL for (int32_t block = 0; block < blocks; block += 2)
         shift_runs(tile, ninths, block, block + 1 < blocks ? 4 : 2, shift_bytes);
 }
 
+DEVICE int32_t blocks_on_side(int side) {
+    return (side ? TILE_N : TILE_M) / 64;
+}
+
+DEVICE uint32_t tile_address(const gemm_parameters *p, int side, uint32_t stage) {
+    return stage_address(p, stage) + side * TILE_M * LINE_BYTES;
+}
+
 /* The ninth runs of B's lines follow the stage's tiles, and those of A's end it. */
-DEVICE uint32_t ninths_address(const gemm_parameters *p, uint32_t stage, int of_b) {
-    return of_b ? stage_address(p, stage) + (TILE_M + TILE_N) * LINE_BYTES
+DEVICE uint32_t ninths_address(const gemm_parameters *p, int side, uint32_t stage) {
+    return side ? stage_address(p, stage) + (TILE_M + TILE_N) * LINE_BYTES
                 : stage_address(p, stage + 1) - 16 * TILE_M;
 }
 
-DEVICE void start_stage(const gemm_parameters *p, group_place place, uint32_t iteration,
-                        uint32_t stage) {
-    if (thread_index() == 128 * CONSUMERS) {
-        const tma_operand a = describe_a(p, place);
-        const tma_operand b = describe_b(p, place);
-        load_stage(p, &a, &b, iteration, stage);
+DEVICE source_tile source_on_side(const gemm_parameters *p, int side, group_place place,
+                                  uint32_t iteration) {
+    return locate_source(&p->inputs[side], &p->input_lines[side], 64 * blocks_on_side(side),
+                         side ? place.column : place.row, place.batch, iteration);
+}
+
+/*
+ * Away from the end of K, whole runs can be copied, as more of the operand follows each. Those that
+ * lie outside it are left out: they reach only sums outside the output.
+ */
+typedef struct whole_runs {
+    uint64_t addresses[3]; /* at k = 0: of a lane's two lines in the first block, and its ninth */
+    uint32_t blocks;       /* for each of the three, a byte: how many blocks have it inside */
+} whole_runs;
+
+DEVICE whole_runs locate_whole_runs(const gemm_parameters *p, int side, group_place place) {
+    const gemm_input *input = &p->inputs[side];
+    const line_source *source = &p->input_lines[side];
+    const source_tile from = source_on_side(p, side, place, 0);
+    whole_runs runs = {{0, 0, 0}, 0};
+    UNROLL for (int i = 0; i < 3; i++) {
+        const int32_t block = i < 2 ? 0 : (int32_t)lane_index() / 8;
+        const int32_t line =
+            (int32_t)(first_own_line() + (i < 2 ? lane_index() / 8 + 4 * i : lane_index() % 8));
+        const int32_t run = i < 2 ? (int32_t)lane_index() % 8 : 8;
+        const uint64_t start = from.corner + line * source->line_bytes;
+        const int32_t left = input->mn_major ? from.positions + (int32_t)(start & 15) / 2 - 8 * run
+                                             : from.lines - line;
+        runs.addresses[i] = (start & ~15ULL) + 16 * run + block * block_bytes(input, source);
+        runs.blocks |= (uint32_t)clamp_count((left + 63) / 64 - block, 4) << 8 * i;
     }
-    const uint32_t to = stage_address(p, stage);
-    if (p->a.by_threads)
-        copy_lines(&p->a, &p->a_lines,
-                   locate_source(&p->a, &p->a_lines, TILE_M, place.row, place.batch, iteration),
-                   TILE_M / 64, to, ninths_address(p, stage, 0));
-    if (p->b.by_threads)
-        copy_lines(&p->b, &p->b_lines,
-                   locate_source(&p->b, &p->b_lines, TILE_N, place.column, place.batch, iteration),
-                   TILE_N / 64, to + TILE_M * LINE_BYTES, ninths_address(p, stage, 1));
-    copy_commit();
+    return runs;
+}
+
+DEVICE void copy_whole_runs(const gemm_parameters *p, int side, const whole_runs *runs,
+                            uint32_t iteration, uint32_t stage) {
+    const gemm_input *input = &p->inputs[side];
+    const line_source *source = &p->input_lines[side];
+    const int64_t k_bytes = iteration * (input->mn_major ? 64 * source->line_bytes : LINE_BYTES);
+    const uint32_t lane = lane_index();
+    const uint32_t first = first_own_line();
+    UNROLL for (uint32_t i = 0; i < 2; i++) {
+        const uint32_t to =
+            run_address(tile_address(p, side, stage), 0, 0, first + lane / 8 + 4 * i, lane % 8);
+        UNROLL for (uint32_t block = 0; block < (uint32_t)blocks_on_side(side); block++) {
+            if (block < (runs->blocks >> 8 * i & 0xff))
+                copy_async(to + block * BLOCK_BYTES,
+                           runs->addresses[i] + k_bytes + block * block_bytes(input, source), 16);
+        }
+    }
+    if (runs->blocks >> 16 && lane / 8 < (uint32_t)blocks_on_side(side))
+        copy_async(run_address(0, ninths_address(p, side, stage), lane / 8, first + lane % 8, 8),
+                   runs->addresses[2] + k_bytes, 16);
+}
+
+/* For a constant `side`. The first two warps also arrive for TMA, on behalf of A and of B. */
+DEVICE void start_operand(const gemm_parameters *p, int side, uint32_t warp, group_place place,
+                          const whole_runs *runs, uint32_t iteration, uint32_t stage) {
+    const gemm_input *input = &p->inputs[side];
+    if (warp == (uint32_t)side && elect_one()) {
+        const tma_operand operand = describe_operand(p, side, place);
+        if (input->by_threads)
+            barrier_arrive(barrier_at(STAGE_FULL, stage));
+        else
+            load_stage(p, &operand, 0, input->mn_major, iteration, stage);
+    }
+    if (iteration < input->whole_iterations)
+        copy_whole_runs(p, side, runs, iteration, stage);
+    else if (input->by_threads)
+        copy_lines(input, &p->input_lines[side], source_on_side(p, side, place, iteration),
+                   blocks_on_side(side), tile_address(p, side, stage),
+                   ninths_address(p, side, stage));
 }
 
 /* `later` stages have been started since this one. */
@@ -166,13 +231,12 @@ DEVICE void finish_stage(const gemm_parameters *p, uint32_t batch, uint32_t stag
     else
         copy_wait(MAX_COPIES_IN_FLIGHT - 1);
     sync_warp();
-    const uint32_t to = stage_address(p, stage);
-    if (p->a.by_threads)
-        shift_lines(&p->a_lines, batch, TILE_M / 64, to, ninths_address(p, stage, 0));
-    if (p->b.by_threads)
-        shift_lines(&p->b_lines, batch, TILE_N / 64, to + TILE_M * LINE_BYTES,
-                    ninths_address(p, stage, 1));
-    if (p->knob & 4)
+    UNROLL for (int side = 0; side < 2; side++) {
+        if (p->inputs[side].by_threads)
+            shift_lines(&p->input_lines[side], batch, blocks_on_side(side),
+                        tile_address(p, side, stage), ninths_address(p, side, stage));
+    }
+    if (!(p->knob & 4))
         fence_async_proxy();
     sync_warp();
     if (lane_index() == 0)
@@ -180,7 +244,9 @@ DEVICE void finish_stage(const gemm_parameters *p, uint32_t batch, uint32_t stag
 }
 
 /* The consumers release a stage only once they have the next, so one stage is never in flight. */
-DEVICE void load_segment(const gemm_parameters *p, item_loop loop, group_place place, ring *stage) {
+DEVICE void copy_segment(const gemm_parameters *p, uint32_t warp, item_loop loop, group_place place,
+                         ring *stage) {
+    const whole_runs runs[2] = {locate_whole_runs(p, 0, place), locate_whole_runs(p, 1, place)};
     const uint32_t depth = p->stages > MAX_COPIES_IN_FLIGHT ? MAX_COPIES_IN_FLIGHT : p->stages - 1;
     ring oldest = *stage;
     uint32_t iteration = loop.k_first;
@@ -188,7 +254,9 @@ DEVICE void load_segment(const gemm_parameters *p, item_loop loop, group_place p
     NO_UNROLL for (uint32_t finished = 0; finished < loop.iterations; finished++) {
         NO_UNROLL for (; started < loop.iterations && started < finished + depth; started++) {
             barrier_wait(barrier_at(STAGE_EMPTY, stage->index), stage->parity ^ 1);
-            start_stage(p, place, iteration, stage->index);
+            UNROLL for (int side = 0; side < 2; side++)
+                start_operand(p, side, warp, place, &runs[side], iteration, stage->index);
+            copy_commit();
             iteration = next_iteration(loop, iteration);
             ring_advance(stage, p->stages);
         }
@@ -197,13 +265,14 @@ DEVICE void load_segment(const gemm_parameters *p, item_loop loop, group_place p
     }
 }
 
-/* The producers of an unaligned kernel. The first also posts the work, and drives TMA. */
-DEVICE void produce_by_threads(const gemm_parameters *p) {
+/* The producers of an unaligned kernel. The first also posts the work. */
+DEVICE void produce_by_threads(const gemm_parameters *p, uint32_t warp) {
     work_cursor cursor = start_work(p);
     ring stage = {0, 0};
-    for (ring item = {0, 0};; ring_advance(&item, ITEM_SLOTS)) {
-        if (thread_index() == 128 * CONSUMERS)
-            post_next_item(p, &cursor, item);
+    int first = 1;
+    for (ring item = {0, 0};; ring_advance(&item, ITEM_SLOTS), first = 0) {
+        if (warp == 0 && elect_one())
+            post_item(p, &cursor, item, first);
         /* The item is there; and no producer falls so far behind that its slot is reused. */
         sync_warp();
         sync_threads(SYNC_PRODUCERS, PRODUCER_THREADS);
@@ -211,7 +280,7 @@ DEVICE void produce_by_threads(const gemm_parameters *p) {
         if (loop.iterations == 0)
             return;
         wait_for_previous_kernel();
-        load_segment(p, loop, read_item_place(item.index), &stage);
+        copy_segment(p, warp, loop, read_item_place(item.index), &stage);
     }
 }
 

@@ -3,6 +3,7 @@
 #define BRIM_GEMM_CUDA_KERNELS_MULTIPLY_H
 
 #include "gemm/cuda/kernels/pipeline.h"
+#include "gemm/cuda/kernels/place.h"
 
 /*
  * A matrix descriptor for the 128-byte swizzle: groups of eight lines are 1024 bytes apart, and
@@ -17,16 +18,21 @@ DEVICE uint32_t descriptor_step(int mn_major) {
     return (mn_major ? 16 * LINE_BYTES : 32) / 16;
 }
 
-/* Each warp tells every group that writes into a stage when it has read it: a lane for each. */
+/*
+ * A consumer tells each group that writes into a stage when it has read it, through a thread for
+ * each. One warp's wait for wgmma speaks for its whole warpgroup.
+ */
 typedef struct stage_writer {
     int exists;
     uint32_t first_barrier;
 } stage_writer;
 
-DEVICE stage_writer writer_for_lane(const gemm_parameters *p) {
-    const uint32_t rank = cluster_rank() ^ (lane_index() & (worker_groups(p) - 1));
-    const stage_writer writer = {lane_index() < worker_groups(p),
-                                 peer_address(barrier_at(STAGE_EMPTY, 0), rank)};
+DEVICE stage_writer writer_for_thread(const gemm_parameters *p) {
+    const uint32_t other = consumer_thread() / 32 + 4 * lane_index();
+    const int exists = other < worker_groups(p) &&
+                       (rank_row(&p->sharing, other) == 0 || rank_column(&p->sharing, other) == 0);
+    const uint32_t rank = cluster_rank() ^ (exists ? other : 0);
+    const stage_writer writer = {exists, peer_address(barrier_at(STAGE_EMPTY, 0), rank)};
     return writer;
 }
 
@@ -39,15 +45,15 @@ DEVICE void release_stage(stage_writer writer, uint32_t stage) {
 DEVICE void multiply_as(const gemm_parameters *p, uint32_t consumer, ring *stage,
                         uint32_t iterations, float sums[SUMS], int bf16, int a_mn_major,
                         int b_mn_major) {
-    const stage_writer writer = writer_for_lane(p);
+    const stage_writer writer = writer_for_thread(p);
     uint32_t previous = 0;
     NO_UNROLL for (uint32_t i = 0; i < iterations; i++) {
         const uint32_t base = stage_address(p, stage->index) % (1U << 18) / 16;
         const uint32_t a = base + first_block(consumer) * (BLOCK_BYTES / 16);
         const uint32_t b = base + TILE_M * LINE_BYTES / 16;
         barrier_wait(barrier_at(STAGE_FULL, stage->index), stage->parity);
-        /* The producers leave this fence to us: for them it would wait for the copies in flight. */
-        if (UNALIGNED && !(p->knob & 4))
+
+        if (UNALIGNED && p->knob & 4)
             fence_async_proxy();
         wgmma_fence();
         UNROLL for (uint32_t k = 0; k < TILE_K / 16; k++) {
@@ -75,11 +81,11 @@ DEVICE void multiply_as(const gemm_parameters *p, uint32_t consumer, ring *stage
 
 DEVICE void multiply_type(const gemm_parameters *p, uint32_t consumer, ring *stage,
                           uint32_t iterations, float sums[SUMS], int bf16) {
-    if (p->a.mn_major && p->b.mn_major)
+    if (p->inputs[0].mn_major && p->inputs[1].mn_major)
         multiply_as(p, consumer, stage, iterations, sums, bf16, 1, 1);
-    else if (p->a.mn_major)
+    else if (p->inputs[0].mn_major)
         multiply_as(p, consumer, stage, iterations, sums, bf16, 1, 0);
-    else if (p->b.mn_major)
+    else if (p->inputs[1].mn_major)
         multiply_as(p, consumer, stage, iterations, sums, bf16, 0, 1);
     else
         multiply_as(p, consumer, stage, iterations, sums, bf16, 0, 0);

@@ -27,7 +27,8 @@ enum {
     FIXUP_CLUSTER
 };
 
-/* How sums reach D. Boxes are for a 16-bit D with nothing to apply but alpha; strips do anything. */
+/* How sums reach D. Boxes are for a 16-bit D with nothing to apply but alpha; strips do anything.
+ */
 enum {
     STORE_STRIPS,
     STORE_BOXES_BY_THREADS,
@@ -74,8 +75,14 @@ typedef struct line_source {
 typedef struct gemm_input {
     int32_t mn_major; /* its lines run along its rows or columns, rather than along K */
     int32_t by_threads;
+    uint32_t whole_iterations; /* threads may copy whole runs of 16 bytes in this many */
     int32_t batched;
-    int32_t prefetch_period; /* this many tiles share it, and take turns to prefetch it */
+    int32_t slice_lines;    /* what each of the groups that share a tile of it loads */
+    uint32_t ranks;         /* a bit for each of those, from the first on; 0 if there is only one */
+    int32_t last_lines;     /* of the last slice, if its lines run along K */
+    int32_t size;           /* the rows of A, or the columns of B, if TMA loads it */
+    uint32_t maps;          /* a bit for each of its tensor maps that is in use */
+    uint32_t prefetch_mask; /* one less than the workers that take turns to prefetch a tile */
 } gemm_input;
 
 /* Who computes what, and where partial sums meet. */
@@ -83,38 +90,37 @@ typedef struct gemm_sharing {
     int32_t work[8];  /* the fields of a partition */
     int32_t order[3]; /* and of a tile_order, in the problem's own rows and columns */
     int32_t swapped;
-    int32_t cluster_rows; /* a worker's groups: 1 or 2 along each axis, ranked rows first */
-    int32_t cluster_columns;
+    uint32_t row_bits; /* a worker has 1, 2 or 4 groups along each axis, ranked rows first */
+    uint32_t column_bits;
+    uint32_t group_bits; /* their sum */
     int32_t one_slot_for_a_pair;
     uint64_t slots; /* within a slot: each group's tile, as four sums for each thread in turn */
 } gemm_sharing;
 
 typedef struct gemm_parameters {
-    tensor_map a_map;
-    tensor_map b_map;
-    tensor_map d_map;      /* boxes of 64 x 64 */
-    tensor_map d_edge_map; /* the columns of a tile that those leave over */
+    tensor_map input_maps[2][2]; /* for A and B: a slice, and the lines that slices leave over */
+    tensor_map d_map;            /* boxes of 64 x 64 */
+    tensor_map d_edge_map;       /* the columns of a tile that those leave over */
     gemm_sharing sharing;
-    gemm_input a;
-    gemm_input b;
+    gemm_input inputs[2];
     int32_t knob;
     int32_t bf16;
     int32_t launch;
     int32_t fixup;
     int32_t stages;
     uint32_t stage_bytes;
-    uint32_t tma_bytes;          /* what TMA brings to one stage */
     int32_t staging_over_stages; /* no group has a second segment, so stages are free after it */
     int32_t store;
     int32_t prefetch_iterations;
-    int32_t chunks;       /* chunked kernels: the parts in which a whole tile is summed */
-    uint32_t preassigned; /* dynamic launches: this many workers start with a unit, unclaimed */
-    uint32_t claims;      /* and this many claims are made in all, each worker's last in vain */
+    int32_t prefetch_partials;
+    uint32_t cells_per_owner; /* in the cluster fix-up */
+    int32_t chunks;           /* chunked kernels: the parts in which a whole tile is summed */
+    uint32_t preassigned;     /* dynamic launches: this many workers start with a unit, unclaimed */
+    uint32_t claims;          /* and this many claims are made in all, each worker's last in vain */
     uint64_t claim_counter;
     uint64_t tile_counters;
     gemm_output output;
-    line_source a_lines;
-    line_source b_lines;
+    line_source input_lines[2];
 } gemm_parameters;
 
 /* gemm_reduce: adds the partial sums of shared tiles, and finishes them. */
@@ -123,9 +129,10 @@ typedef struct reduce_parameters {
     gemm_output output;
     int32_t tile_rows;
     int32_t tile_columns;
-    int32_t ways; /* 1, 2, 4 or 8 threads each add a run of a sum's parts, then add their runs */
-    int32_t pieces_per_tile; /* a group takes a piece: HELPER_THREADS / ways times four sums */
-    int32_t pieces;
+    uint32_t tile_bytes;
+    uint32_t runs_per_tile; /* each of REDUCE_QUADS times four sums */
+    int32_t groups_per_tile;
+    uint32_t way_bits; /* 1 << way_bits threads each add some of a sum's parts, then add those */
 } reduce_parameters;
 
 /* gemm_without_product: the epilogue alone, where alpha or k is 0. */

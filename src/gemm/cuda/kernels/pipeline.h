@@ -7,21 +7,23 @@
 enum {
     ITEM_SLOTS = 4,
     ITEM_BYTES = 48,
-    /* A worker's first group can claim at most ITEM_SLOTS + 1 units ahead of its other groups,
-     * because its own consumers need their loads. So no claim is overwritten unread. */
-    MAIL_SLOTS = 8,
+    /* A group posts at most ITEM_SLOTS items past those that the groups in its row and column have
+     * loaded. Two such steps reach them all, so no claim is overwritten unread. */
+    MAIL_SLOTS = 2 * ITEM_SLOTS,
 
     /* Offsets of arrays of barriers. */
     STAGE_FULL = 0,                             /* the stage's operands have landed */
     STAGE_EMPTY = STAGE_FULL + 8 * MAX_STAGES,  /* every reader in the worker is done with it */
     ITEM_POSTED = STAGE_EMPTY + 8 * MAX_STAGES, /* the slot describes the next segment */
-    ITEM_DONE = ITEM_POSTED + 8 * ITEM_SLOTS,   /* every consumer is done with that */
+    ITEM_DONE = ITEM_POSTED + 8 * ITEM_SLOTS,   /* every reader is done with that */
     MAIL_POSTED = ITEM_DONE + 8 * ITEM_SLOTS,   /* the slot holds a unit claimed for the worker */
     TURN_TO_MULTIPLY =
         MAIL_POSTED + 8 * MAIL_SLOTS, /* ping-pong: the other consumer has finished */
 
+    CELLS_LANDED = TURN_TO_MULTIPLY + 16, /* the cluster fix-up: every part has been sent here */
+
     /* Offsets of data. */
-    MAIL = TURN_TO_MULTIPLY + 16,
+    MAIL = CELLS_LANDED + 16,
     VERDICTS = MAIL + 4 * MAIL_SLOTS, /* for each consumer: whether it is a tile's last arriver */
     ITEMS = VERDICTS + 16,
 };
@@ -53,24 +55,28 @@ DEVICE uint32_t stage_address(const gemm_parameters *p, uint32_t stage) {
     return shared_base() + CONTROL_BYTES + stage * p->stage_bytes;
 }
 
-/* Every thread of the group calls this first. */
-DEVICE void start_pipeline(const gemm_parameters *p) {
-    const uint32_t thread = thread_index();
-    if (thread < (uint32_t)p->stages) {
-        barrier_init(barrier_at(STAGE_FULL, thread), 1 + (UNALIGNED ? PRODUCER_THREADS / 32 : 0));
-        barrier_init(barrier_at(STAGE_EMPTY, thread), 4 * TILE_CONSUMERS * worker_groups(p));
-        fence_barrier_init();
-    } else if (thread >= 32 && thread < 32 + MAIL_SLOTS) {
-        const uint32_t slot = thread - 32;
-        barrier_init(barrier_at(MAIL_POSTED, slot), 1);
-        if (slot < ITEM_SLOTS) {
-            barrier_init(barrier_at(ITEM_POSTED, slot), 1);
-            barrier_init(barrier_at(ITEM_DONE, slot), 4 * CONSUMERS);
-        }
-        if (PINGPONG && slot < 2)
-            barrier_init(barrier_at(TURN_TO_MULTIPLY, slot), 4);
-        fence_barrier_init();
+DEVICE void init_barriers(uint32_t array, uint32_t count, uint32_t arrivals) {
+    UNROLL for (uint32_t i = 0; i < count; i++) barrier_init(barrier_at(array, i), arrivals);
+}
+
+/* The hardware initialises one barrier at a time for a warp, so three warps share the work. */
+DEVICE void init_pipeline(const gemm_parameters *p, uint32_t warp) {
+    if (warp == 0) {
+        init_barriers(STAGE_FULL, MAX_STAGES, 2 + (UNALIGNED ? PRODUCER_THREADS / 32 : 0));
+    } else if (warp == 1) {
+        const uint32_t readers = (1U << p->sharing.row_bits) + (1U << p->sharing.column_bits) - 1;
+        init_barriers(STAGE_EMPTY, MAX_STAGES, TILE_CONSUMERS * readers);
+    } else {
+        init_barriers(ITEM_POSTED, ITEM_SLOTS, 1);
+        init_barriers(ITEM_DONE, ITEM_SLOTS, 4 * CONSUMERS + !UNALIGNED);
+        init_barriers(MAIL_POSTED, MAIL_SLOTS, 1);
+        init_barriers(TURN_TO_MULTIPLY, 2 * PINGPONG, 4);
+        init_barriers(CELLS_LANDED, !PINGPONG, 1);
     }
+    fence_barrier_init();
+}
+
+DEVICE void start_pipeline(const gemm_parameters *p) {
     /* Nobody may use a barrier, here or in a peer, before it is initialised. */
     sync_threads(SYNC_GROUP, THREADS);
     if (worker_groups(p) > 1) {

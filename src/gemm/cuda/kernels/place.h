@@ -21,11 +21,11 @@ typedef struct group_place {
 } group_place;
 
 DEVICE uint32_t rank_row(const gemm_sharing *sharing, uint32_t rank) {
-    return rank & (uint32_t)(sharing->cluster_rows - 1);
+    return rank & ((1U << sharing->row_bits) - 1);
 }
 
 DEVICE uint32_t rank_column(const gemm_sharing *sharing, uint32_t rank) {
-    return rank >> (sharing->cluster_rows - 1);
+    return rank >> sharing->row_bits;
 }
 
 DEVICE group_place locate_group(const gemm_sharing *sharing, uint32_t tile, uint32_t rank) {
@@ -33,10 +33,16 @@ DEVICE group_place locate_group(const gemm_sharing *sharing, uint32_t tile, uint
     const tile_place place = tile_order_locate(order, (partition_int)tile);
     const uint32_t row = (uint32_t)(sharing->swapped ? place.column : place.row);
     const uint32_t column = (uint32_t)(sharing->swapped ? place.row : place.column);
-    const group_place group = {row * sharing->cluster_rows + rank_row(sharing, rank),
-                               column * sharing->cluster_columns + rank_column(sharing, rank),
+    const group_place group = {row << sharing->row_bits | rank_row(sharing, rank),
+                               column << sharing->column_bits | rank_column(sharing, rank),
                                (uint32_t)place.batch};
     return group;
+}
+
+/* Where one group's tile of partial sums lies in the workspace. */
+DEVICE uint64_t slot_address(const gemm_sharing *sharing, uint32_t slot, uint32_t rank,
+                             uint32_t tile_bytes) {
+    return sharing->slots + (((uint64_t)slot << sharing->group_bits) + rank) * tile_bytes;
 }
 
 #endif

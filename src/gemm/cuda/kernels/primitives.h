@@ -17,6 +17,7 @@
 
 #define DEVICE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
+#define UNROLL_TWICE _Pragma("unroll 2")
 #define NO_UNROLL _Pragma("unroll 1")
 
 /* Defines kernel `name`, which takes a `type` by value and runs `body(const type *)`. */
@@ -72,13 +73,8 @@ DEVICE void sync_threads(uint32_t id, uint32_t threads) {
     asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
-/* The cluster's barrier counts all its threads that have not exited. Whole warps must call these.
- */
-DEVICE void cluster_arrive(void) {
-    asm volatile("barrier.cluster.arrive.release.aligned;" ::: "memory");
-}
-
-/* The same, but it publishes no writes. */
+/* The cluster's barrier counts all its threads that have not exited, and publishes no writes. Whole
+ * warps must call these. */
 DEVICE void cluster_arrive_relaxed(void) {
     asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
 }
@@ -164,18 +160,24 @@ DEVICE void shared_store_matrices(uint32_t address, const uint32_t words[4], int
             : "memory");
 }
 
+/* The same for two matrices, whose addresses the first 16 lanes give. */
+DEVICE void shared_store_two_matrices(uint32_t address, const uint32_t words[2], int transposed) {
+    if (transposed)
+        asm volatile(
+            "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};" ::"r"(address),
+            "r"(words[0]), "r"(words[1])
+            : "memory");
+    else
+        asm volatile("stmatrix.sync.aligned.m8n8.x2.shared.b16 [%0], {%1, %2};" ::"r"(address),
+                     "r"(words[0]), "r"(words[1])
+                     : "memory");
+}
+
 /* The same place in the shared memory of a group of this cluster, which must be running. */
 DEVICE uint32_t peer_address(uint32_t address, uint32_t rank) {
     uint32_t mapped;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(mapped) : "r"(address), "r"(rank));
     return mapped;
-}
-
-DEVICE void peer_load4(uint32_t peer, uint32_t words[4]) {
-    asm volatile("ld.shared::cluster.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "r"(peer)
-                 : "memory");
 }
 
 /* Stores a word in a peer, asynchronously, and completes 4 bytes on that peer's barrier. */
@@ -185,6 +187,13 @@ DEVICE void peer_send(uint32_t peer, uint32_t word, uint32_t peer_barrier) {
             peer),
         "r"(word), "r"(peer_barrier)
         : "memory");
+}
+
+DEVICE void peer_send4(uint32_t peer, const uint32_t words[4], uint32_t peer_barrier) {
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.u32"
+                 " [%0], {%1, %2, %3, %4}, [%5];" ::"r"(peer),
+                 "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "r"(peer_barrier)
+                 : "memory");
 }
 
 /* Lets TMA and wgmma see this thread's shared stores. A barrier must follow. */
@@ -226,6 +235,15 @@ DEVICE void barrier_wait(uint32_t barrier, uint32_t parity) {
                  : "memory");
 }
 
+/* The same, where the phase counts what peers send. */
+DEVICE void barrier_wait_for_peers(uint32_t barrier, uint32_t parity) {
+    asm volatile("{ .reg .pred p;\n"
+                 "again: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%0], %1;\n"
+                 "@!p bra again; }" ::"r"(barrier),
+                 "r"(parity)
+                 : "memory");
+}
+
 /* ---- The tensor memory accelerator. `map` is a tensor map in the kernel's parameters; the box
  * starts at (x, y, z), x innermost. Shared addresses are multiples of 128. ---- */
 
@@ -236,6 +254,12 @@ DEVICE void tma_prefetch_map(const void *map) {
 DEVICE void tma_prefetch_to_l2(const void *map, int32_t x, int32_t y, int32_t z) {
     asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(map),
                  "r"(x), "r"(y), "r"(z)
+                 : "memory");
+}
+
+/* Both are multiples of 16. */
+DEVICE void prefetch_to_l2(uint64_t address, uint32_t bytes) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(bytes)
                  : "memory");
 }
 
@@ -376,7 +400,7 @@ DEVICE void counter_store(uint64_t address, uint64_t value) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(value) : "memory");
 }
 
-/* Both give the value before. */
+/* Both give the value before. The second acquires. */
 DEVICE uint64_t counter_add(uint64_t address, uint64_t amount) {
     uint64_t before;
     asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
@@ -388,7 +412,7 @@ DEVICE uint64_t counter_add(uint64_t address, uint64_t amount) {
 
 DEVICE uint64_t counter_compare_and_swap(uint64_t address, uint64_t expected, uint64_t value) {
     uint64_t before;
-    asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %2, %3;"
+    asm volatile("atom.acquire.gpu.global.cas.b64 %0, [%1], %2, %3;"
                  : "=l"(before)
                  : "l"(address), "l"(expected), "l"(value)
                  : "memory");

@@ -39,7 +39,7 @@
      (SHAPE_CONSUMERS(m, flavor) == 3 || SHAPE_HAS(flavor, unaligned) ? 56 : 96))
 
 #define SHAPE_PRODUCER_THREADS(m, n, flavor)                                                       \
-    (SHAPE_HAS(flavor, unaligned) ? 256 : SHAPE_MOVES_REGISTERS(m, n, flavor) ? 128 : 32)
+    (SHAPE_HAS(flavor, unaligned) ? 256 : SHAPE_MOVES_REGISTERS(m, n, flavor) ? 128 : 64)
 #define SHAPE_THREADS(m, n, flavor)                                                                \
     (128 * SHAPE_CONSUMERS(m, flavor) + SHAPE_PRODUCER_THREADS(m, n, flavor))
 
@@ -53,16 +53,21 @@ enum {
     /* Operands lie in shared memory as lines of 64 elements, swizzled in eights. */
     LINE_BYTES = 128,
     BLOCK_BYTES = 64 * LINE_BYTES,
-    MAX_STAGES = 32,
+    MAX_STAGES = 16,
     /* Shared memory holds the barriers and the work items, then the stages, then the staging. */
     CONTROL_BYTES = 1024,
     STAGING_BYTES = 2 * BLOCK_BYTES, /* for each consumer */
+    /* 64 x 8 sums: a run of four from each thread of a consumer. */
+    CELL_BYTES = 128 * 16,
     /* Padding, in floats, that spreads the lines of staged sums over the banks. */
     ROW_PADDING = 8,
     COLUMN_PADDING = 4,
     /* The kernels that work around the main one. */
-    HELPER_THREADS = 256,
-    PACK_LINES = 32, /* a group packs this many lines, 256 elements at a time */
+    HELPER_THREAD_BITS = 8,
+    HELPER_THREADS = 1 << HELPER_THREAD_BITS,
+    REDUCE_GROUPS_PER_UNIT = 3,
+    REDUCE_QUADS = 2, /* the runs of four sums that a thread adds at once */
+    PACK_LINES = 32,  /* a group packs this many lines, 256 elements at a time */
     PACK_ELEMENTS = 256,
 };
 

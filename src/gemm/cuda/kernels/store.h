@@ -28,9 +28,10 @@ DEVICE void stage_box(const gemm_output *out, uint32_t buffer, const float *sums
                       int32_t type, int column_major) {
     const uint32_t lane = lane_index();
     const uint32_t row = consumer_thread() / 32 * 16 + (lane & 8);
-    UNROLL for (int step = 0; step < columns / 16; step++) {
+    UNROLL for (int step = 0; 16 * step < columns; step++) {
+        const int matrices = 16 * step + 8 == columns ? 2 : 4;
         uint32_t words[4];
-        UNROLL for (int i = 0; i < 4; i++) words[i] =
+        UNROLL for (int i = 0; i < matrices; i++) words[i] =
             pack_pair(type, float_multiply(out->d.scale, sums[8 * step + 2 * i]),
                       float_multiply(out->d.scale, sums[8 * step + 2 * i + 1]));
         const uint32_t run = 2 * step + lane / 16;
@@ -39,7 +40,10 @@ DEVICE void stage_box(const gemm_output *out, uint32_t buffer, const float *sums
             offset = (8 * run + lane % 8) * LINE_BYTES + (row / 8 ^ lane % 8) * 16;
         else if (columns == 64)
             offset = (row + lane % 8) * LINE_BYTES + (run ^ lane % 8) * 16;
-        shared_store_matrices(buffer + offset, words, column_major);
+        if (matrices == 4)
+            shared_store_matrices(buffer + offset, words, column_major);
+        else
+            shared_store_two_matrices(buffer + offset, words, column_major);
     }
 }
 
@@ -108,15 +112,15 @@ DEVICE void store_boxes(const gemm_parameters *p, uint32_t consumer, group_place
             copy_box(&p->output, &window, buffer, edge ? EDGE_COLUMNS : 64, column_major);
         } else if (leader) {
             tma_store(edge ? &p->d_edge_map : &p->d_map, buffer,
-                      (int32_t)(column_major ? row : column), (int32_t)(column_major ? column : row),
-                      (int32_t)place.batch);
+                      (int32_t)(column_major ? row : column),
+                      (int32_t)(column_major ? column : row), (int32_t)place.batch);
         }
     }
 }
 
 /* The fastest path: a 16-bit D, and nothing to apply but alpha. */
 DEVICE void store_in_boxes(const gemm_parameters *p, uint32_t consumer, group_place place,
-                         const float sums[SUMS], uint32_t *boxes) {
+                           const float sums[SUMS], uint32_t *boxes) {
     const int bf16 = p->output.d.type == ELEMENT_BF16;
     if (bf16 && p->output.column_major)
         store_boxes(p, consumer, place, sums, boxes, ELEMENT_BF16, 1);
@@ -214,7 +218,7 @@ DEVICE void scale_strip(const float sums[SUMS], uint32_t strip, float alpha,
 
 /* The general path: any epilogue, output type, alignment and strides. */
 DEVICE void store_in_strips(const gemm_parameters *p, uint32_t consumer, group_place place,
-                             const float sums[SUMS]) {
+                            const float sums[SUMS]) {
     const gemm_output *out = &p->output;
     const uint32_t buffer = staging_address(p, consumer);
     NO_UNROLL for (uint32_t strip = 0; strip < BLOCKS * STRIPS; strip++) {

@@ -46,7 +46,8 @@ DEVICE item_share read_item_share(uint32_t slot) {
     return share;
 }
 
-DEVICE void write_item(const gemm_parameters *p, uint32_t slot, partition_segment segment) {
+DEVICE void write_item(const gemm_parameters *p, partition work, uint32_t slot,
+                       partition_segment segment) {
     if (segment.tile < 0) {
         shared_store(item_address(slot), 0);
         return;
@@ -58,7 +59,6 @@ DEVICE void write_item(const gemm_parameters *p, uint32_t slot, partition_segmen
 
     uint32_t share[4] = {1, 0, 0, 0};
     if (segment.share >= 0) {
-        const partition work = partition_of(&p->sharing);
         const partition_sharers sharers = partition_tile_sharers(work, segment.tile);
         share[0] = (uint32_t)sharers.count;
         share[1] = (uint32_t)(segment.share - sharers.first_share);
@@ -81,11 +81,24 @@ typedef struct work_cursor {
 
 #define NO_UNIT 0xffffffffU
 
+/* Step 1 means that the first item is written at the start. That is for the simple, short cases. */
 DEVICE work_cursor start_work(const gemm_parameters *p) {
-    const uint32_t worker = group_index() >> (worker_groups(p) / 2);
-    const work_cursor cursor = {
-        p->launch == PARTITION_DYNAMIC && worker >= p->preassigned ? NO_UNIT : worker, 0, 0};
+    const partition work = partition_of(&p->sharing);
+    const uint32_t worker = group_index() >> p->sharing.group_bits;
+    const int claims = p->launch == PARTITION_DYNAMIC && worker >= p->preassigned;
+    const work_cursor cursor = {claims ? NO_UNIT : worker,
+                                !claims && (work.shares == 0 || work.splits > 0), 0};
     return cursor;
+}
+
+/* This needs no barrier, and so runs while they are initialised. */
+DEVICE void write_first_item(const gemm_parameters *p) {
+    const work_cursor cursor = start_work(p);
+    partition work = partition_of(&p->sharing);
+    /* Without shares this changes nothing, and it tells the compiler that none is even. */
+    work.splits = work.splits > 0 ? work.splits : 1;
+    if (cursor.step > 0)
+        write_item(p, work, 0, partition_unit_segment(work, cursor.unit, 0));
 }
 
 /* The worker's first group claims a unit, and mails it to the others. */
@@ -94,14 +107,13 @@ DEVICE uint32_t claim_unit(const gemm_parameters *p, uint32_t earlier_claims) {
     const uint32_t posted = barrier_at(MAIL_POSTED, earlier_claims % MAIL_SLOTS);
     if (rank_in_worker(p) > 0) {
         barrier_arrive_expecting(posted, 4);
-        barrier_wait(posted, earlier_claims / MAIL_SLOTS % 2);
+        barrier_wait_for_peers(posted, earlier_claims / MAIL_SLOTS % 2);
         return shared_load(mail);
     }
     wait_for_previous_kernel();
     /* Once this worker has claimed, the counter stays live until it has claimed in vain. */
-    const uint64_t seen =
-        earlier_claims > 0 ? COUNTER_TAG + 1 : counter_load_acquire(p->claim_counter);
-    const uint32_t claim = counter_arrive(p->claim_counter, seen, p->claims);
+    const uint64_t seen = earlier_claims > 0 ? COUNTER_TAG + 1 : counter_start(p->claim_counter);
+    const uint32_t claim = seen == 0 ? 0 : counter_arrive(p->claim_counter, seen, p->claims);
     if (claim == p->claims - 1)
         counter_store(p->claim_counter, 0);
     NO_UNROLL for (uint32_t rank = 1; rank < worker_groups(p); rank++)
@@ -126,9 +138,12 @@ DEVICE partition_segment next_segment(const gemm_parameters *p, work_cursor *cur
     }
 }
 
-DEVICE void post_next_item(const gemm_parameters *p, work_cursor *cursor, ring item) {
-    barrier_wait(barrier_at(ITEM_DONE, item.index), item.parity ^ 1);
-    write_item(p, item.index, next_segment(p, cursor));
+/* For the one producer that walks the partitioner. */
+DEVICE void post_item(const gemm_parameters *p, work_cursor *cursor, ring item, int first) {
+    if (!first || cursor->step == 0) {
+        barrier_wait(barrier_at(ITEM_DONE, item.index), item.parity ^ 1);
+        write_item(p, partition_of(&p->sharing), item.index, next_segment(p, cursor));
+    }
     barrier_arrive(barrier_at(ITEM_POSTED, item.index));
 }
 

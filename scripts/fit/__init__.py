@@ -1,0 +1,1 @@
+"""Refits the CUDA cost model to a card; `make fit` runs it."""
