@@ -119,6 +119,10 @@ struct gemm_backend {
     /* Offers the tilings worth trying, the likeliest first. Rows need not be filtered by type. */
     void (*propose)(const gemm_task *task, gemm_search *search);
 
+    /* Offers a few of those, among which the first choice is made if nothing is forced. May be
+     * NULL. */
+    void (*shortlist)(const gemm_task *task, gemm_search *search);
+
     /* Problem predicate: can this tiling compute this problem? It may hold any values at all. */
     const char *(*reject_tiling)(const gemm_task *task, const gemm_candidate *tiling);
 

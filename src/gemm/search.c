@@ -7,6 +7,7 @@
 #include "gemm/schedules.h"
 
 #include <inttypes.h>
+#include <stddef.h>
 #include <string.h>
 
 /* How far a candidate got. When none fits, the one that got furthest explains why. */
@@ -26,6 +27,7 @@ struct gemm_search {
     brim_gemm_rejection_visitor visitor;
     void *user_data;
     gemm_ranking ranking;
+    brim_gemm_solution choice; /* from the shortlist, if it has a kernel */
     bool must_share; /* a schedule that shares tiles is forced: do not pass off one that has none */
     stage furthest;
     const char *reason;
@@ -70,6 +72,17 @@ static void reject_for_workspace(gemm_search *search, const gemm_candidate *cand
     reject(search, candidate, STAGE_WORKSPACE, "it needs more workspace than the limit");
 }
 
+/* However many solutions are asked for, the first is the same. So none may get ahead of it. */
+static void rank(gemm_search *search, gemm_candidate *candidate) {
+    brim_gemm_solution *solution = &candidate->solution;
+    if (search->choice.kernel && solution->predicted_seconds <= search->choice.predicted_seconds) {
+        solution->predicted_seconds = search->choice.predicted_seconds;
+        if (memcmp(solution, &search->choice, offsetof(brim_gemm_solution, workspace_bytes)) == 0)
+            return;
+    }
+    brim_gemm_ranking_add(&search->ranking, candidate);
+}
+
 /* The task predicates, then the cost model. */
 static void consider(gemm_search *search, gemm_candidate *candidate) {
     brim_gemm_solution *solution = &candidate->solution;
@@ -94,7 +107,7 @@ static void consider(gemm_search *search, gemm_candidate *candidate) {
         solution->workspace_bytes == INT64_MAX)
         reject_for_workspace(search, candidate);
     else
-        brim_gemm_ranking_add(&search->ranking, candidate);
+        rank(search, candidate);
 }
 
 static bool differs(int32_t forced, int32_t value) {
@@ -161,6 +174,24 @@ static brim_status explain_failure(const gemm_search *search) {
     return BRIM_FAIL(BRIM_ERROR_NO_SOLUTION, "gemm: no solution on %s: %s", device, search->reason);
 }
 
+static bool forces_nothing(const brim_gemm_preference *p) {
+    return !p->kernel && p->schedule <= BRIM_SCHEDULE_DATA_PARALLEL && !p->launch && !p->fixup &&
+           !(p->splits | p->tile_m | p->tile_n | p->tile_k | p->cluster_m | p->cluster_n |
+             p->workers | p->grid_multiplier);
+}
+
+/* Leaves the best of the shortlist in the ranking, if there is one. */
+static void choose_from_shortlist(gemm_search *search) {
+    if (!search->backend->shortlist || !forces_nothing(&search->preference))
+        return;
+    const int32_t capacity = search->ranking.capacity;
+    search->ranking.capacity = 1;
+    search->backend->shortlist(search->task, search);
+    search->ranking.capacity = capacity;
+    if (search->ranking.count > 0)
+        search->choice = search->ranking.kept[0].solution;
+}
+
 brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
                              const brim_gemm_preference *preference,
                              brim_gemm_rejection_visitor visitor, void *user_data,
@@ -176,7 +207,9 @@ brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
             search.preference.launch = BRIM_LAUNCH_AUTO;
     }
     search.must_share = search.preference.schedule > BRIM_SCHEDULE_DATA_PARALLEL;
-    backend->propose(task, &search);
+    choose_from_shortlist(&search);
+    if (search.ranking.count < capacity)
+        backend->propose(task, &search);
 
     /* Where no tiling has anything to share, the schedule is simply its data-parallel case. */
     const bool nothing_to_share =
@@ -186,6 +219,7 @@ brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
         search.visitor = visitor;
         search.user_data = user_data;
         search.ranking.count = 0;
+        search.choice.kernel = NULL;
         backend->propose(task, &search);
     }
     brim_gemm_ranking_sort(&search.ranking);

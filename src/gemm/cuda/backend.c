@@ -3,14 +3,14 @@
 #include "gemm/cuda/cost_model.h"
 #include "gemm/cuda/geometry.h"
 #include "gemm/cuda/launch.h"
+#include "gemm/cuda/shortlist.h"
 #include "gemm/cuda/tilings.h"
 
 _Static_assert(sizeof(cuda_task) <= sizeof(((gemm_task *)0)->notes), "the notes fit");
 
 enum {
     HOPPER = 90,
-    /* Larger clusters exist only on a whole device. */
-    PORTABLE_CLUSTER_GROUPS = 8,
+
     /* Batch invariance. A change to these changes results. */
     INVARIANT_UNITS = 132,
     MIN_CHUNK_ITERATIONS = 4,
@@ -85,7 +85,7 @@ static const char *reject_tiling(const gemm_task *task, const gemm_candidate *ti
         return "groups cannot share what threads load";
     if (solution->stages < 2 || solution->stages > MAX_STAGES)
         return "stages must be from 2 to 16";
-    if (tiling_shared_bytes(own, tiling) > own->catalogue->shared_bytes[0])
+    if (tiling_shared_bytes(own, tiling, LEAN_STAGING_BYTES) > own->catalogue->shared_bytes[0])
         return "its stages do not fit in shared memory";
     return NULL;
 }
@@ -113,23 +113,15 @@ static const char *reject_schedule(const gemm_task *task, const gemm_candidate *
     if (SHAPE_HAS(row->flavor, pingpong))
         return "ping-pong kernels have no cluster fix-up";
     if (CONTROL_BYTES + cells_per_owner(candidate) * solution->splits * CELL_BYTES >
-        own->catalogue->shared_bytes[takes_half_a_unit(own, candidate)])
+        shared_bytes(own, candidate))
         return "the tile's sums do not fit in shared memory";
     return NULL;
 }
 
 static int32_t resident_workers(const gemm_task *task, const gemm_candidate *tiling,
                                 int32_t groups) {
-    const cuda_task *own = cuda_task_of(task);
-    const int32_t resident =
-        own->catalogue
-            ->resident[row_of(tiling) - brim_cuda_rows][takes_half_a_unit(own, tiling)][groups];
-    if (task->compute_units >= task->device->info.compute_units)
-        return resident;
-    /* Groups spread out before they double up, so each counts as a unit. */
-    return groups > PORTABLE_CLUSTER_GROUPS
-               ? 0
-               : (int32_t)partition_min(resident, task->compute_units / groups);
+    return clusters_that_fit(task, row_of(tiling), takes_half_a_unit(cuda_task_of(task), tiling),
+                             groups);
 }
 
 const gemm_backend brim_cuda_gemm = {
@@ -139,6 +131,7 @@ const gemm_backend brim_cuda_gemm = {
     .kernel = kernel_at,
     .open = open_task,
     .propose = brim_cuda_propose_tilings,
+    .shortlist = brim_cuda_shortlist_tilings,
     .reject_tiling = reject_tiling,
     .reject_schedule = reject_schedule,
     .resident_workers = resident_workers,

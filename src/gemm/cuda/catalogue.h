@@ -12,6 +12,8 @@ enum {
 #undef KERNEL
     CATALOGUE_ROWS,
     MAX_CLUSTER_GROUPS = 16,
+    /* Larger clusters exist only on a whole device. */
+    PORTABLE_CLUSTER_GROUPS = 8,
 };
 
 typedef struct cuda_row {

@@ -21,9 +21,9 @@ const cuda_costs brim_hopper_costs = {
  * Long products are those of training, which shares the device with collectives. A plan that needs
  * every unit then takes twice as long, so it must be clearly faster on an idle device to be chosen.
  */
-static const float busy_weight = 0.12F;
-static const float busy_from_ns = 60e3F;
-static const float busy_fully_ns = 100e3F;
+static const float busy_weight = 0.1F;
+static const float busy_from_ns = 80e3F;
+static const float busy_fully_ns = 120e3F;
 
 /* What the busiest of some places that run workers has to do. */
 typedef struct longest_path {
@@ -45,17 +45,10 @@ typedef struct run_shape {
     float running;       /* groups */
     float area;
     float filled; /* the share of the tiles that lies inside the output */
+    float even;   /* what the average worker has inside, over what the fullest has */
     longest_path worker;
     longest_path unit;
 } run_shape;
-
-static float least(float a, float b) {
-    return a < b ? a : b;
-}
-
-static float most(float a, float b) {
-    return a > b ? a : b;
-}
 
 static float fourth_power(float x) {
     return x * x * (x * x);
@@ -63,12 +56,6 @@ static float fourth_power(float x) {
 
 static float doublings(int32_t count) {
     return (float)(31 - __builtin_clz((unsigned)(2 * count - 1)));
-}
-
-/* An index into the lists of costs, for lines that start at multiples of this many elements. */
-static int32_t alignment_class(int64_t elements) {
-    const int32_t bits = __builtin_ctzll((uint64_t)elements | 64);
-    return bits < 3 ? 3 : 6 - bits;
 }
 
 static longest_path find_path(const gemm_candidate *candidate, int64_t places) {
@@ -102,14 +89,16 @@ static run_shape shape_run(const cuda_costs *costs, const gemm_task *task,
     run.cluster = run.groups * (solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : 1);
     const int64_t workers = partition_min(
         partition_groups(candidate->partition, (int)solution->launch), candidate->resident);
-    const bool doubles_up = run.half && run.row->groups_per_unit > 1 &&
-                            task->compute_units == task->device->info.compute_units;
+    const bool doubles_up = run.half && task->compute_units == task->device->info.compute_units;
     run.whole_units = doubles_up ? (candidate->resident + 1) / 2 : candidate->resident;
     run.running = (float)(workers * run.groups);
     run.area = (float)(solution->tile_m * solution->tile_n);
     run.filled = (float)problem->m * (float)problem->n /
                  (run.area * (float)run.groups * (float)candidate->tile_rows *
                   (float)candidate->tile_columns);
+    run.even = run.filled /
+               (least(1, (float)problem->m / (float)(solution->tile_m * solution->cluster_m)) *
+                least(1, (float)problem->n / (float)(solution->tile_n * solution->cluster_n)));
     run.worker = find_path(candidate, workers);
     run.unit = workers > run.whole_units ? find_path(candidate, run.whole_units) : run.worker;
     return run;
@@ -122,9 +111,11 @@ static float units_in_use(const run_shape *run) {
 static float start_ns(const run_shape *run) {
     const cuda_costs *c = run->costs;
     const gemm_candidate *candidate = run->candidate;
-    const float room = (float)run->task->device->info.compute_units * (run->half ? 2.0F : 1.0F);
-    const float late = most(0, least(1, 4 * run->running / room - 2));
-    float ns = c->start + late * c->late_start + c->cluster_start * doublings(run->cluster) +
+    /* The share of the places for clusters of this size that a run takes. */
+    const float taken = run->running / (float)(candidate->resident * run->groups);
+    const float late = most(0, least(1, (taken - c->late_from) * c->late_slope));
+    float ns = c->start + late * c->late_start + (run->half ? 0 : c->whole_start) +
+               c->cluster_start * doublings(run->cluster) +
                c->first_stage * (float)stage_bytes(cuda_task_of(run->task), candidate);
     if (candidate->partition.shares > 0 && candidate->partition.splits == 0)
         ns += c->even_start;
@@ -170,7 +161,7 @@ static void add_operand(const run_shape *run, int32_t side, load_costs *loads) {
     const bool across = is_mn_major(own, solution, side);
     const int32_t extent = input ? solution->tile_n : solution->tile_m;
     const int32_t alignment = alignment_class(view->line_stride | (across ? extent : 0));
-    const float lines = (float)(side ? b_tile_lines(own, candidate) : extent);
+    const float lines = (float)(across ? (extent + 63) / 64 * 64 : extent);
     const float sharers = (float)(input ? solution->cluster_m : solution->cluster_n);
     const float size = (float)(input ? problem->n : problem->m);
     const float readers = (float)(input ? candidate->tile_rows : candidate->tile_columns);
@@ -191,10 +182,13 @@ static void add_operand(const run_shape *run, int32_t side, load_costs *loads) {
     loads->cache_ns += sent * c->cache_line[alignment] * (1 + c->unshared_line / readers);
     const float bytes =
         2 * size * (float)problem->k * (view->batch_stride ? (float)problem->batch_count : 1);
+    /* Workers side by side drift apart, and each fetches the lines of memory at their border. */
+    const float width = (float)(extent * (input ? solution->cluster_n : solution->cluster_m));
+    const float drift = across && alignment > 0 && size > width ? c->drift / width : 0;
     loads->input_bytes += bytes;
     loads->memory_ns += bytes * c->read_byte[alignment_class(view->line_stride)] *
                         (across ? c->read_across : 1) *
-                        (is_packed(solution, input) ? c->packed_read : 1);
+                        (is_packed(solution, input) ? c->packed_read : 1) * (1 + drift);
 }
 
 /* Beyond reading each input once: what later waves, and workers that are out of step, miss in L2.
@@ -205,15 +199,16 @@ static float missed_bytes(const run_shape *run, const load_costs *loads) {
     const float waves = (float)p.tiles * (float)run->groups / run->running;
     const float square_waves =
         waves * 4 * sqrtf(run->running * run->area) * (float)run->task->problem->k;
-    float bytes = waves > 1 && loads->input_bytes > c->cache_bytes
+    const float kept_bytes = 0.6F * (float)run->task->device->info.l2_cache_bytes;
+    float bytes = waves > 1 && loads->input_bytes > kept_bytes
                       ? c->reread * most(0, square_waves - loads->input_bytes) *
-                            (1 - c->cache_bytes / loads->input_bytes)
+                            (1 - kept_bytes / loads->input_bytes)
                       : 0;
     if (p.shares > 0 && p.splits == 0) {
         const float shared = (float)(p.tiles - p.whole_tiles) / (float)p.tiles;
         bytes += (partition_shares_in_pairs(p) ? c->paired_skew : c->skew) * shared *
                  most(0, loads->cache_lines * LINE_BYTES - loads->input_bytes) *
-                 least(1, loads->input_bytes / c->cache_bytes);
+                 least(1, loads->input_bytes / c->skew_bytes);
     }
     return bytes;
 }
@@ -225,12 +220,10 @@ static float main_loop_ns(const run_shape *run) {
     add_operand(run, 0, &loads);
     add_operand(run, 1, &loads);
 
-    const float crowded = run->half && run->running <= (float)(run->whole_units * run->groups)
-                              ? 1 + c->crowding * units_in_use(run)
-                              : 1;
-    const float on_unit = run->unit.iterations * crowded;
+    const float on_unit = run->unit.iterations;
+    const float crowded = run->half ? 1 + c->crowding * units_in_use(run) : 1;
     const float multiply =
-        on_unit * multiply_ns(run) * (1 + c->throttle * units_in_use(run) * run->filled);
+        on_unit * crowded * multiply_ns(run) * (1 + c->throttle * units_in_use(run) * run->filled);
     const float threads =
         loads.thread_lines > 0 ? c->thread_iteration + c->thread_line * loads.thread_lines : 0;
     const float unit_loads = on_unit * most(most(loads.request_ns, loads.receive_ns), threads);
@@ -244,7 +237,10 @@ static float main_loop_ns(const run_shape *run) {
 
     const float output_bytes = (float)problem->m * (float)problem->n * (float)problem->batch_count *
                                (problem->d.type == BRIM_TYPE_FP32 ? 4.0F : 2.0F);
-    const float memory = loads.memory_ns + missed_bytes(run, &loads) * c->read_byte[0] +
+    const float idle = 1 - units_in_use(run);
+    const float outside = 1 - run->even;
+    const float memory = loads.memory_ns * (1 + c->idle_units * idle * idle + c->ragged * outside) +
+                         missed_bytes(run, &loads) * c->read_byte[0] +
                          output_bytes * c->write_byte * (1 - 1 / run->worker.segments);
 
     const float slowest =
@@ -253,7 +249,11 @@ static float main_loop_ns(const run_shape *run) {
     const float others = fourth_power(multiply * scale) + fourth_power(unit_loads * scale) +
                          fourth_power(latency * scale) + fourth_power(memory * scale) +
                          fourth_power(loads.cache_ns * scale) - 1;
-    return slowest * sqrtf(sqrtf(1 + c->overlap * others));
+    const float drag =
+        run->half
+            ? 1 + units_in_use(run) * (c->half_drag + c->cluster_drag * doublings(run->cluster))
+            : 1;
+    return drag * slowest * sqrtf(sqrtf(1 + c->overlap * others));
 }
 
 /* The share of a pause between segments that the tensor cores sit out. */
@@ -275,11 +275,14 @@ static float store_ns(const run_shape *run) {
                           : path == STORE_STRIPS ? c->strip_element
                                                  : c->thread_store_element;
     const int32_t boxes = kernel->tile_m / 64 * ((kernel->tile_n + 63) / 64);
-    const float ns = c->store +
-                     c->store_box * (float)boxes /
-                         (float)SHAPE_TILE_CONSUMERS(kernel->tile_m, run->row->flavor) +
-                     run->area * element *
-                         (output->are_columns == (solution->swapped != 0) ? c->store_by_rows : 1);
+    float ns = c->store +
+               c->store_box * (float)boxes /
+                   (float)SHAPE_TILE_CONSUMERS(kernel->tile_m, run->row->flavor) +
+               run->area * element *
+                   (output->are_columns == (solution->swapped != 0) ? c->store_by_rows : 1);
+    if (!stages_over_staging(run->candidate) &&
+        staging_bytes(cuda_task_of(run->task), run->candidate) < STAGING_BYTES)
+        ns *= c->lean_store;
     const float earlier = ns * (run->unit.segments - 1) * exposure(run);
     if (solution->fixup == BRIM_FIXUP_CLUSTER || solution->fixup == BRIM_FIXUP_SECOND_KERNEL)
         return earlier;

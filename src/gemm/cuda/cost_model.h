@@ -14,6 +14,21 @@ typedef struct cuda_costs {
 
 extern const cuda_costs brim_hopper_costs;
 
+/* An index into the lists of costs, for lines that start at multiples of this many elements. */
+static inline int32_t alignment_class(int64_t elements) {
+    const int32_t bits = __builtin_ctzll((uint64_t)elements | 64);
+    return bits < 3 ? 3 : 6 - bits;
+}
+
+/* One instruction each, which fminf and fmaxf are not. */
+static inline float least(float a, float b) {
+    return a < b ? a : b;
+}
+
+static inline float most(float a, float b) {
+    return a > b ? a : b;
+}
+
 /* The seconds that a run takes among others on its stream, with operands that are not in L2. */
 double brim_cuda_idle_seconds(const cuda_costs *costs, const gemm_task *task,
                               const gemm_candidate *candidate);

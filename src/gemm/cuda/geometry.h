@@ -31,6 +31,19 @@ static inline const cuda_task *cuda_task_of(const gemm_task *task) {
     return (const cuda_task *)task->notes;
 }
 
+/* The clusters of `groups` groups that run at once, on the compute units that the task has. */
+static inline int32_t clusters_that_fit(const gemm_task *task, const cuda_row *row, bool half,
+                                        int32_t groups) {
+    const int32_t resident =
+        cuda_task_of(task)->catalogue->resident[row - brim_cuda_rows][half][groups];
+    if (task->compute_units >= task->device->info.compute_units)
+        return resident;
+    /* Groups spread out before they double up, so each counts as a unit. */
+    return groups > PORTABLE_CLUSTER_GROUPS
+               ? 0
+               : (int32_t)partition_min(resident, task->compute_units / groups);
+}
+
 /* Which of the problem's inputs is the kernel's A (`side` 0) or B (`side` 1): 0 for A, 1 for B. */
 static inline int32_t input_on_side(const brim_gemm_solution *solution, int32_t side) {
     return side ^ (solution->swapped != 0);
@@ -65,18 +78,35 @@ static inline int32_t stage_bytes(const cuda_task *task, const gemm_candidate *t
     return tiling->kernel->tile_m * a_line + b_tile_lines(task, tiling) * b_line;
 }
 
-/* Shared memory other than stages. */
-static inline int32_t overhead_bytes(const cuda_row *row) {
-    return CONTROL_BYTES + row->consumers * STAGING_BYTES;
+/* The stages that fit in `bytes` of shared memory, beside this much staging for each consumer. */
+static inline int32_t stages_that_fit(const cuda_task *task, const gemm_candidate *tiling,
+                                      int32_t bytes, int32_t staging) {
+    const int32_t room = bytes - CONTROL_BYTES - row_of(tiling)->consumers * staging;
+    return (int32_t)partition_min(room / stage_bytes(task, tiling), MAX_STAGES);
 }
 
 /* For a tiling whose stages are at most MAX_STAGES. */
-static inline int32_t tiling_shared_bytes(const cuda_task *task, const gemm_candidate *tiling) {
-    return overhead_bytes(row_of(tiling)) + tiling->solution.stages * stage_bytes(task, tiling);
+static inline int32_t tiling_shared_bytes(const cuda_task *task, const gemm_candidate *tiling,
+                                          int32_t staging) {
+    return CONTROL_BYTES + row_of(tiling)->consumers * staging +
+           tiling->solution.stages * stage_bytes(task, tiling);
 }
 
 static inline bool takes_half_a_unit(const cuda_task *task, const gemm_candidate *tiling) {
-    return tiling_shared_bytes(task, tiling) <= task->catalogue->shared_bytes[1];
+    return row_of(tiling)->groups_per_unit > 1 &&
+           tiling_shared_bytes(task, tiling, LEAN_STAGING_BYTES) <=
+               task->catalogue->shared_bytes[1];
+}
+
+/* What a group asks for: all of a unit's shared memory, or half. */
+static inline int32_t shared_bytes(const cuda_task *task, const gemm_candidate *tiling) {
+    return task->catalogue->shared_bytes[takes_half_a_unit(task, tiling)];
+}
+
+static inline int32_t staging_bytes(const cuda_task *task, const gemm_candidate *tiling) {
+    return tiling_shared_bytes(task, tiling, STAGING_BYTES) <= shared_bytes(task, tiling)
+               ? STAGING_BYTES
+               : LEAN_STAGING_BYTES;
 }
 
 static inline int32_t tile_cells(const gemm_kernel *kernel) {
@@ -101,11 +131,9 @@ static inline bool stages_over_staging(const gemm_candidate *candidate) {
 }
 
 static inline int32_t stages_in_run(const cuda_task *task, const gemm_candidate *candidate) {
-    if (!stages_over_staging(candidate))
-        return candidate->solution.stages;
-    const int32_t bytes = task->catalogue->shared_bytes[takes_half_a_unit(task, candidate)];
-    return (int32_t)partition_min((bytes - CONTROL_BYTES) / stage_bytes(task, candidate),
-                                  MAX_STAGES);
+    return stages_over_staging(candidate)
+               ? stages_that_fit(task, candidate, shared_bytes(task, candidate), 0)
+               : candidate->solution.stages;
 }
 
 /* How D is stored in a run that does not read C. */

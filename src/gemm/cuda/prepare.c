@@ -24,6 +24,8 @@ enum {
     /* How much of the inputs a launch draws into L2 while the kernel before it ends. */
     PREFETCH_BYTES = 1 << 20,
     MAX_REDUCE_WAY_BITS = 4,
+    /* So that offsets within a tile fit 32 bits. */
+    MAX_WHOLE_RUN_STRIDE = 1 << 22,
 };
 
 static uint32_t floor_log2(int64_t value) {
@@ -48,15 +50,16 @@ static cuda_tensor_view describe_view(const matrix_lines *lines, int64_t batch_c
     /* TMA wants a legal stride even for an axis of size 1. */
     const uint64_t line_bytes =
         2 * (uint64_t)(lines->lines > 1 ? lines->line_stride : (lines->length + 7) / 8 * 8);
-    return (cuda_tensor_view){.sizes = {(uint64_t)lines->length, (uint64_t)lines->lines,
-                                        lines->batch_stride ? (uint64_t)batch_count : 1},
-                              .stride_bytes = {line_bytes, lines->batch_stride
-                                                               ? 2 * (uint64_t)lines->batch_stride
-                                                               : line_bytes},
-                              .box = {(uint32_t)box_length, (uint32_t)box_lines, 1},
-                              .element_bytes = 2,
-                              .swizzle_bytes = box_length == 64 ? 128 : 0,
-                              .promotion_bytes = knob("K_PROMO", 128)};
+    return (cuda_tensor_view){
+        .sizes = {(uint64_t)lines->length, (uint64_t)lines->lines,
+                  lines->batch_stride ? (uint64_t)batch_count : 1},
+        .stride_bytes = {line_bytes,
+                         lines->batch_stride ? 2 * (uint64_t)lines->batch_stride : line_bytes},
+        .box = {(uint32_t)box_length, (uint32_t)box_lines, 1},
+        .element_bytes = 2,
+        .swizzle_bytes = 128,
+        /* With 256, lines that do not start on 128 bytes load a tenth slower. */
+        .promotion_bytes = 128};
 }
 
 static line_source describe_lines(const matrix_lines *lines, int64_t batch_count) {
@@ -111,18 +114,27 @@ static void prepare_input(const gemm_task *task, const brim_gemm_plan *plan, int
                           .prefetch_mask = (1U << floor_log2(sharing_tiles)) - 1};
     for (int32_t group = 0; group < sharing_groups && sharing_groups > 1; group++)
         input->ranks |= 1U << (side ? group : group << gemm->sharing.row_bits);
-    if (input->by_threads && lines->element_stride == 1 && lines->line_stride > 0)
+    input->shifted = input->by_threads && lines->element_stride == 1;
+    if (input->shifted && lines->line_stride > 0 && lines->line_stride < MAX_WHOLE_RUN_STRIDE) {
+        const uint32_t block_of_lines = (uint32_t)lines->line_stride * LINE_BYTES;
         input->whole_iterations = (uint32_t)((plan->problem.k - 8) / TILE_K);
+        input->iteration_bytes = mn_major ? block_of_lines : LINE_BYTES;
+        input->block_bytes = mn_major ? LINE_BYTES : block_of_lines;
+    }
     gemm->input_lines[side] = describe_lines(lines, batch_count);
-    const int32_t left_over = mn_major || gemm->knob & 1 ? 0 : input->size % input->slice_lines;
-    input->last_lines = left_over ? left_over : input->slice_lines;
+    /* Along m or n, the edge is that of each tile if tiles have one, else that of the operand. */
+    const int32_t across = extent % 64 && input->size > extent ? extent : (input->size + 7) & ~7;
+    const int32_t left_over =
+        mn_major ? (gemm->knob & 1 ? 0 : across % 64) : input->size % input->slice_lines;
+    input->edge = left_over ? left_over : mn_major ? 64 : input->slice_lines;
     if (lines->fits_tma)
         input->maps = (mn_major || input->size > left_over) | (left_over > 0) << 1;
     prepared->inputs[side] =
         (prepared_input){operand,
                          is_packed(solution, operand),
                          {describe_view(lines, batch_count, 64, input->slice_lines),
-                          describe_view(lines, batch_count, 64, left_over)}};
+                          describe_view(lines, batch_count, mn_major ? left_over : 64,
+                                        mn_major ? input->slice_lines : left_over)}};
     if (is_packed(solution, operand))
         prepared->pack.jobs[side] = describe_packing(own->inputs[operand], batch_count);
 }
@@ -146,14 +158,15 @@ static void prepare_output(const gemm_task *task, const gemm_candidate *candidat
     prepared->bias = describe_matrix(&problem->bias, problem, swapped);
 
     prepared->gemm.store = store_path(task);
-    if (prepared->gemm.store == STORE_BOXES_BY_TMA)
-        prepared->gemm.store = knob("K_STORE", STORE_BOXES_BY_TMA);
+
     const int32_t widths[2] = {candidate->kernel->tile_n >= 64 ? 64 : 0,
                                candidate->kernel->tile_n % 64};
     for (int i = 0; i < 2 && prepared->gemm.store == STORE_BOXES_BY_TMA; i++)
         prepared->d_views[i] =
             describe_view(lines, problem->batch_count, column_major ? 64 : widths[i],
                           column_major ? widths[i] : 64);
+    if (!column_major)
+        prepared->d_views[1].swizzle_bytes = 0;
 }
 
 /* A wave that is square in elements loads the least. The bands are made equal. */
@@ -167,12 +180,10 @@ static int64_t choose_band_rows(const gemm_candidate *candidate) {
     return partition_divide_up(candidate->tile_rows, bands);
 }
 
-static int32_t choose_prefetch_iterations(const gemm_task *task, const gemm_candidate *candidate,
+static int32_t choose_prefetch_iterations(const gemm_candidate *candidate,
                                           const gemm_parameters *gemm) {
     const int64_t groups = partition_groups(candidate->partition, gemm->launch);
-    /* Only a group that takes half a unit starts well before the previous kernel has ended. */
-    if (groups > candidate->resident ||
-        !(takes_half_a_unit(cuda_task_of(task), candidate) || knob("K_PREFETCH_ALL", 0)))
+    if (groups > candidate->resident) /* most groups start when there is nothing to wait for */
         return 0;
     const gemm_input *inputs = gemm->inputs;
     const double iteration_bytes =
@@ -190,10 +201,8 @@ static void prepare_shared_memory(const cuda_task *own, const gemm_candidate *ca
     gemm->stage_bytes = (uint32_t)stage_bytes(own, candidate);
     gemm->stages = stages_in_run(own, candidate);
     gemm->staging_over_stages = stages_over_staging(candidate);
-    prepared->launch.shared_bytes =
-        (uint32_t)(gemm->staging_over_stages
-                       ? own->catalogue->shared_bytes[takes_half_a_unit(own, candidate)]
-                       : tiling_shared_bytes(own, candidate));
+    gemm->staging_bytes = (uint32_t)staging_bytes(own, candidate);
+    prepared->launch.shared_bytes = (uint32_t)shared_bytes(own, candidate);
 }
 
 /*
@@ -272,9 +281,8 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
     gemm->knob = knob("K_KERNEL", 0);
     prepare_input(task, plan, 0, prepared);
     prepare_input(task, plan, 1, prepared);
-    gemm->prefetch_iterations = choose_prefetch_iterations(task, candidate, gemm);
-    gemm->prefetch_partials =
-        solution->fixup == BRIM_FIXUP_LAST_ARRIVER && p.splits == 0 && knob("K_PARTIALS", 1);
+    gemm->prefetch_iterations = choose_prefetch_iterations(candidate, gemm);
+    gemm->prefetch_partials = solution->fixup == BRIM_FIXUP_LAST_ARRIVER && p.splits == 0;
     if (solution->fixup == BRIM_FIXUP_CLUSTER)
         gemm->cells_per_owner = (uint32_t)cells_per_owner(candidate);
     prepare_claiming(candidate, gemm);
@@ -287,7 +295,7 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
         .threads = (uint32_t)row_of(candidate)->threads,
         .cluster_size = (uint32_t)((solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : 1) *
                                    worker_groups),
-        .overlap_previous = knob("K_PDL", 1)};
+        .overlap_previous = true};
     prepare_shared_memory(own, candidate, prepared);
     return BRIM_OK;
 }

@@ -1,73 +1,70 @@
 #include "gemm/cuda/tilings.h"
 
-#include "gemm/cuda/cost_model.h"
-#include "gemm/cuda/geometry.h"
+/* With fewer, another is worth more than a second buffer for the stores. */
+enum {
+    ENOUGH_STAGES = 4
+};
 
-static void offer_clusters(const gemm_task *task, gemm_search *search, gemm_candidate *tiling) {
+/* An aligned kernel needs every input that is off the grid packed. An unaligned one may have one.
+ */
+int32_t brim_cuda_packings(const gemm_task *task, const cuda_row *row, int32_t packings[3]) {
+    const cuda_task *own = cuda_task_of(task);
+    const int32_t off_grid =
+        task->problem->k > 0 ? !own->inputs[0][0].fits_tma | !own->inputs[1][0].fits_tma << 1 : 0;
+    const bool unaligned = SHAPE_HAS(row->flavor, unaligned);
+    packings[0] = unaligned ? 0 : off_grid;
+    packings[1] = 1;
+    packings[2] = 2;
+    return unaligned && off_grid == 3 ? 3 : 1;
+}
+
+gemm_candidate brim_cuda_tiling(const gemm_task *task, const cuda_row *row, bool swapped,
+                                int32_t packing, bool half) {
+    const cuda_task *own = cuda_task_of(task);
+    gemm_candidate tiling = {
+        .kernel = &row->kernel,
+        .solution = {.tile_m = swapped ? row->kernel.tile_n : row->kernel.tile_m,
+                     .tile_n = swapped ? row->kernel.tile_m : row->kernel.tile_n,
+                     .tile_k = TILE_K,
+                     .cluster_m = 1,
+                     .cluster_n = 1,
+                     .swapped = swapped,
+                     .pack_a = packing & 1,
+                     .pack_b = packing >> 1}};
+    const int32_t bytes = own->catalogue->shared_bytes[half];
+    const int32_t stages = stages_that_fit(own, &tiling, bytes, STAGING_BYTES);
+    tiling.solution.stages =
+        stages >= ENOUGH_STAGES ? stages : stages_that_fit(own, &tiling, bytes, LEAN_STAGING_BYTES);
+    return tiling;
+}
+
+static void offer_clusters(const gemm_task *task, gemm_search *search, gemm_candidate tiling) {
     const brim_gemm_preference *preference = brim_gemm_search_preference(search);
-    brim_gemm_solution *solution = &tiling->solution;
-    const bool may_share = !SHAPE_HAS(row_of(tiling)->flavor, unaligned);
-    const int64_t rows = may_share ? partition_divide_up(task->problem->m, solution->tile_m) : 1;
-    const int64_t columns = may_share ? partition_divide_up(task->problem->n, solution->tile_n) : 1;
-    const int32_t most_m = preference->cluster_m || rows < 2 ? 1 : rows < 3 ? 2 : 4;
-    const int32_t most_n = preference->cluster_n || columns < 2 ? 1 : columns < 3 ? 2 : 4;
+    brim_gemm_solution *solution = &tiling.solution;
+    const int64_t rows = partition_divide_up(task->problem->m, solution->tile_m);
+    const int64_t columns = partition_divide_up(task->problem->n, solution->tile_n);
+    const int32_t most_m = preference->cluster_m ? 1 : most_sharers(row_of(&tiling), rows);
+    const int32_t most_n = preference->cluster_n ? 1 : most_sharers(row_of(&tiling), columns);
     for (int32_t m = 1; m <= most_m; m *= 2) {
-        for (int32_t n = 1; n <= most_n && m * n <= 8; n *= 2) {
+        for (int32_t n = 1; n <= most_n && m * n <= PORTABLE_CLUSTER_GROUPS; n *= 2) {
             solution->cluster_m = preference->cluster_m ? preference->cluster_m : m;
             solution->cluster_n = preference->cluster_n ? preference->cluster_n : n;
-            brim_gemm_search_offer(search, tiling);
+            brim_gemm_search_offer(search, &tiling);
         }
     }
 }
 
-/* Stages fill all of a unit's shared memory, or half where two groups can share the unit. */
-static void offer_stages(const gemm_task *task, gemm_search *search, gemm_candidate *tiling) {
-    const cuda_task *own = cuda_task_of(task);
-    const cuda_row *row = row_of(tiling);
-
-    for (int32_t half = SHAPE_HAS(row->flavor, solo); half < row->groups_per_unit; half++) {
-        const int32_t room = own->catalogue->shared_bytes[half] - overhead_bytes(row);
-        tiling->solution.stages =
-            (int32_t)partition_min(room / stage_bytes(own, tiling), MAX_STAGES);
-        offer_clusters(task, search, tiling);
-    }
-}
-
-/* An aligned kernel needs every input that is off the grid packed. An unaligned one may have one.
- */
-static void offer_packings(const gemm_task *task, gemm_search *search, gemm_candidate *tiling) {
-    const cuda_task *own = cuda_task_of(task);
-    const bool a_is_off = !own->inputs[0][0].fits_tma && task->problem->k > 0;
-    const bool b_is_off = !own->inputs[1][0].fits_tma && task->problem->k > 0;
-    const bool unaligned = SHAPE_HAS(row_of(tiling)->flavor, unaligned);
-    for (int32_t packed = 0; packed < (unaligned && a_is_off && b_is_off ? 3 : 1); packed++) {
-        tiling->solution.pack_a = unaligned ? packed == 1 : a_is_off;
-        tiling->solution.pack_b = unaligned ? packed == 2 : b_is_off;
-        offer_stages(task, search, tiling);
-    }
-}
-
-/* The special flavors are slower, so they are offered only where needed or asked for. */
-static bool is_worth_offering(const cuda_task *own, const cuda_row *row) {
-    const bool aligned = own->inputs[0][0].fits_tma && own->inputs[1][0].fits_tma;
-    return !(SHAPE_HAS(row->flavor, unaligned) && aligned) &&
-           !(SHAPE_HAS(row->flavor, chunked) && own->chunks == 1);
-}
-
 void brim_cuda_propose_tilings(const gemm_task *task, gemm_search *search) {
     const bool forced = brim_gemm_search_preference(search)->kernel != NULL;
-    for (int32_t index = 0; index < CATALOGUE_ROWS; index++) {
-        const cuda_row *row = &brim_cuda_rows[index];
-        if (!forced && !is_worth_offering(cuda_task_of(task), row))
-            continue;
-        for (int32_t swapped = 0; swapped < 2; swapped++) {
-            gemm_candidate tiling = {
-                .kernel = &row->kernel,
-                .solution = {.tile_m = swapped ? row->kernel.tile_n : row->kernel.tile_m,
-                             .tile_n = swapped ? row->kernel.tile_m : row->kernel.tile_n,
-                             .tile_k = TILE_K,
-                             .swapped = swapped}};
-            offer_packings(task, search, &tiling);
+    for (const cuda_row *row = brim_cuda_rows; row < brim_cuda_rows + CATALOGUE_ROWS; row++) {
+        int32_t packings[3];
+        const int32_t ways = forced || is_worth_offering(cuda_task_of(task), row)
+                                 ? brim_cuda_packings(task, row, packings)
+                                 : 0;
+        for (int32_t way = 0; way < 2 * ways; way++) {
+            for (int32_t half = SHAPE_HAS(row->flavor, solo); half < row->groups_per_unit; half++)
+                offer_clusters(task, search,
+                               brim_cuda_tiling(task, row, way % 2, packings[way / 2], half));
         }
     }
 }

@@ -52,8 +52,8 @@ cu_result cuTensorMapEncodeTiled(void *map, int type, uint32_t rank, void *addre
     REQUIRE(row_bytes % 16 == 0, INVALID_VALUE,
             "a row of the box (%u bytes) must be a multiple of 16", row_bytes);
     /* The driver also takes shorter rows, but does not say how they are laid out. */
-    REQUIRE(!swizzle || row_bytes == layout.swizzle_bytes, INVALID_VALUE,
-            "a row of the box (%u bytes) must be as long as the swizzle (%u)", row_bytes,
+    REQUIRE(!swizzle || row_bytes <= layout.swizzle_bytes, INVALID_VALUE,
+            "a row of the box (%u bytes) must be no longer than the swizzle (%u)", row_bytes,
             layout.swizzle_bytes);
     memset(map, 0, 128);
     memcpy(map, &layout, sizeof layout);

@@ -23,8 +23,17 @@ static uint32_t row_bytes(const box_copy *copy) {
     return copy->tensor.box[0] * copy->tensor.element_bytes;
 }
 
+static uint32_t box_rows(const box_copy *copy) {
+    return copy->tensor.box[1] * copy->tensor.box[2];
+}
+
+/* Rows that are narrower than the swizzle are padded to it in shared memory. */
+static uint32_t pitch(const box_copy *copy) {
+    return copy->tensor.swizzle_bytes > CHUNK_BYTES ? copy->tensor.swizzle_bytes : row_bytes(copy);
+}
+
 static uint32_t box_bytes(const box_copy *copy) {
-    return row_bytes(copy) * copy->tensor.box[1] * copy->tensor.box[2];
+    return pitch(copy) * box_rows(copy);
 }
 
 static tensor_layout read_map(const void *map, int32_t x) {
@@ -103,18 +112,18 @@ static char staged_row[256 * sizeof(float)];
 
 static void land(const box_copy *load, block *target) {
     const uint32_t bytes = row_bytes(load);
-    for (uint32_t row = 0; row * bytes < box_bytes(load); row++) {
+    for (uint32_t row = 0; row < box_rows(load); row++) {
         const row_span span = clip_row(load, row, ACCESS_READ);
         memset(staged_row, 0, bytes);
         if (span.global)
             memcpy(staged_row + span.first, span.global, span.end - span.first);
         for (uint32_t done = 0; done < bytes; done += CHUNK_BYTES)
-            memcpy(target->shared +
-                       swizzled(load->offset + row * bytes + done, load->tensor.swizzle_bytes),
+            memcpy(target->shared + swizzled(load->offset + row * pitch(load) + done,
+                                             load->tensor.swizzle_bytes),
                    staged_row + done, CHUNK_BYTES);
     }
     shared_end_async_write(target, load->offset, box_bytes(load));
-    mbarrier_complete_bytes(target, load->mbarrier, box_bytes(load));
+    mbarrier_complete_bytes(target, load->mbarrier, bytes * box_rows(load));
 }
 
 void land_one_load(block *target) {
@@ -155,12 +164,12 @@ void tma_store(const void *map, uint32_t from, int32_t x, int32_t y, int32_t z) 
 }
 
 static void write_out(const box_copy *store) {
-    const uint32_t bytes = row_bytes(store);
-    for (uint32_t row = 0; row * bytes < box_bytes(store); row++) {
+
+    for (uint32_t row = 0; row < box_rows(store); row++) {
         const row_span span = clip_row(store, row, ACCESS_WRITE);
         for (uint32_t done = 0; done < span.end; done += CHUNK_BYTES) {
             const uint32_t offset =
-                swizzled(store->offset + row * bytes + done, store->tensor.swizzle_bytes);
+                swizzled(store->offset + row * pitch(store) + done, store->tensor.swizzle_bytes);
             memcpy(staged_row + done, shared_read_async(running, store->issued, offset),
                    CHUNK_BYTES);
         }

@@ -16,6 +16,7 @@ DEVICE void pack_piece(const pack_job *job, int64_t piece) {
 
     fetch f;
     wait_for_previous_kernel();
+    allow_next_kernel();
     start_fetch(&job->source, (uint32_t)batch, line, 8, position, FETCH_RUNS, &f);
     UNROLL for (int run = 0; run < FETCH_RUNS; run++) {
         finish_fetch(&f, run);
@@ -26,7 +27,7 @@ DEVICE void pack_piece(const pack_job *job, int64_t piece) {
 }
 
 DEVICE void pack(const pack_parameters *p) {
-    allow_next_kernel();
+
     const int64_t first_pieces = p->jobs[0].pieces;
     NO_UNROLL for (int64_t piece = group_index(); piece < first_pieces + p->jobs[1].pieces;
                    piece += group_count())

@@ -70,6 +70,7 @@ DEVICE void reduce_run(const reduce_parameters *p, const output_window *window, 
     }
     float values[VALUES];
     wait_for_previous_kernel();
+    allow_next_kernel();
     add_parts(first_part + index / 128 * (REDUCE_QUADS * CELL_BYTES) + 16 * thread,
               (uint64_t)p->tile_bytes << p->sharing.group_bits, parts, live, values);
     if (p->way_bits > 0)
@@ -79,7 +80,7 @@ DEVICE void reduce_run(const reduce_parameters *p, const output_window *window, 
 }
 
 DEVICE void reduce(const reduce_parameters *p) {
-    allow_next_kernel();
+
     const gemm_sharing *sharing = &p->sharing;
     const int32_t group_tile = partition_divide(group_index(), p->groups_per_tile);
     const int32_t tile = partition_of(sharing).whole_tiles + (group_tile >> sharing->group_bits);

@@ -19,6 +19,7 @@
  */
 typedef struct tma_operand {
     const tensor_map *map;
+    const tensor_map *last_map; /* for its last box, which may be narrower */
     int32_t mn_major;
     int32_t extent;
     int32_t boxes;
@@ -38,8 +39,9 @@ DEVICE tma_operand describe_operand(const gemm_parameters *p, int side, group_pl
     const uint32_t column = rank_column(&p->sharing, rank_in_worker(p));
     const int32_t line = (int32_t)(side ? row : column) * input->slice_lines;
     const int32_t first = (int32_t)(side ? place.column : place.row) * extent;
-    const int32_t inside = p->knob & 1 ? extent : clamp_count(input->size - first, extent);
+    const int32_t inside = clamp_count(input->size - first, extent);
     tma_operand operand = {&p->input_maps[side][0],
+                           &p->input_maps[side][0],
                            input->mn_major,
                            extent,
                            1,
@@ -54,27 +56,30 @@ DEVICE tma_operand describe_operand(const gemm_parameters *p, int side, group_pl
         operand.boxes = inside > 0 ? (inside + 63) / 64 : 1;
         operand.first = inside > 0 ? first : 0;
         operand.k_offset = line;
-        operand.bytes = (uint32_t)operand.boxes * BLOCK_BYTES;
+        const int narrow = inside - 64 * (operand.boxes - 1) <= input->edge && input->edge < 64;
+        operand.last_map += narrow;
+        operand.bytes =
+            (uint32_t)(64 * (operand.boxes - 1) + (narrow ? input->edge : 64)) * LINE_BYTES;
         return operand;
     }
     if (inside < line + input->slice_lines) {
-        operand.map += input->last_lines < input->slice_lines;
-        operand.first = input->size - input->last_lines;
+        operand.last_map += input->edge < input->slice_lines;
+        operand.first = input->size - input->edge;
     }
     UNROLL for (int32_t slices = 1; slices <= 4; slices++) {
         const int32_t end = slices * input->slice_lines;
         if (end <= extent)
-            operand.bytes += (end <= inside ? input->slice_lines : input->last_lines) * LINE_BYTES;
+            operand.bytes += (end <= inside ? input->slice_lines : input->edge) * LINE_BYTES;
     }
     return operand;
 }
 
-DEVICE void load_box(const tma_operand *operand, int multicast, uint32_t to, int32_t x, int32_t y,
-                     uint32_t full) {
+DEVICE void load_box(const tma_operand *operand, const tensor_map *map, int multicast, uint32_t to,
+                     int32_t x, int32_t y, uint32_t full) {
     if (multicast)
-        tma_load_multicast(to, operand->map, x, y, operand->batch, full, operand->ranks);
+        tma_load_multicast(to, map, x, y, operand->batch, full, operand->ranks);
     else
-        tma_load(to, operand->map, x, y, operand->batch, full);
+        tma_load(to, map, x, y, operand->batch, full);
 }
 
 /* Starts one iteration, into a stage that is empty. `multicast` and `mn_major` are best constant.
@@ -85,13 +90,16 @@ DEVICE void load_stage(const gemm_parameters *p, const tma_operand *operand, int
     const uint32_t to = stage_address(p, stage) + operand->offset;
     const int32_t k = (int32_t)iteration * TILE_K + operand->k_offset;
     if (mn_major) {
-        UNROLL for (int32_t block = 0; block * 64 < operand->extent; block++) {
-            if (block == 0 || block < operand->boxes)
-                load_box(operand, multicast, to + block * BLOCK_BYTES, operand->first + block * 64,
-                         k, full);
+        const int32_t last = operand->extent > 64 ? operand->boxes - 1 : 0;
+        UNROLL for (int32_t block = 0; block * 64 + 64 < operand->extent; block++) {
+            if (block < last)
+                load_box(operand, operand->map, multicast, to + block * BLOCK_BYTES,
+                         operand->first + block * 64, k, full);
         }
+        load_box(operand, operand->last_map, multicast, to + last * BLOCK_BYTES,
+                 operand->first + last * 64, k, full);
     } else {
-        load_box(operand, multicast, to, k, operand->first, full);
+        load_box(operand, operand->last_map, multicast, to, k, operand->first, full);
     }
     barrier_arrive_expecting(full, operand->bytes);
 }
@@ -138,7 +146,8 @@ DEVICE void prefetch_segment(const gemm_parameters *p, int side, const tma_opera
     NO_UNROLL for (uint32_t i = loop.k_first + (turn & mask); i < end; i += mask + 1) {
         const int32_t k = (int32_t)i * TILE_K + operand->k_offset;
         NO_UNROLL for (int32_t box = 0; box < operand->boxes; box++)
-            tma_prefetch_to_l2(operand->map, operand->mn_major ? operand->first + box * 64 : k,
+            tma_prefetch_to_l2(box + 1 < operand->boxes ? operand->map : operand->last_map,
+                               operand->mn_major ? operand->first + box * 64 : k,
                                operand->mn_major ? k : operand->first, operand->batch);
     }
 }
@@ -151,28 +160,45 @@ DEVICE void prefetch_partial(const gemm_parameters *p, uint32_t item) {
                        TILE_BYTES);
 }
 
-/* A producer of an aligned kernel, for a constant `side`. That of A also posts the work. */
+/*
+ * A producer warp of an aligned kernel, for a constant `side`. That of A also posts the work. Where
+ * it can, each gets ready for its first segment before the pipeline starts.
+ */
 DEVICE void produce_by_tma(const gemm_parameters *p, int side) {
     work_cursor cursor = start_work(p);
+    int ready = cursor.step > 0;
+    const partition_segment segment = first_segment(p);
+    item_loop loop = loop_of(segment);
+    const group_place place = locate_group(&p->sharing, (uint32_t)segment.tile, rank_in_worker(p));
+    tma_operand operand = describe_operand(p, side, place);
+    start_pipeline(p);
+
+    if (!elect_one())
+        return;
+
+    if (ready && !side)
+        barrier_arrive(barrier_at(ITEM_POSTED, 0));
+    if (ready)
+        prefetch_segment(p, side, &operand, place, loop);
+
     ring stage = {0, 0};
-    int first = 1;
-    for (ring item = {0, 0};; ring_advance(&item, ITEM_SLOTS), first = 0) {
+    for (ring item = {0, 0};; ready = 1) {
+        if (ready) {
+            load_segment(p, &operand, loop, &stage);
+            if (side && p->prefetch_partials)
+                prefetch_partial(p, item.index);
+            if (side)
+                barrier_arrive(barrier_at(ITEM_DONE, item.index));
+            ring_advance(&item, ITEM_SLOTS);
+        }
         if (side)
             barrier_wait(barrier_at(ITEM_POSTED, item.index), item.parity);
         else
-            post_item(p, &cursor, item, first);
-        const item_loop loop = read_item_loop(item.index);
+            post_next_item(p, &cursor, item);
+        loop = read_item_loop(item.index);
         if (loop.iterations == 0)
             break;
-        const group_place place = read_item_place(item.index);
-        const tma_operand operand = describe_operand(p, side, place);
-        if (first && p->prefetch_iterations > 0)
-            prefetch_segment(p, side, &operand, place, loop);
-        load_segment(p, &operand, loop, &stage);
-        if (side && p->prefetch_partials)
-            prefetch_partial(p, item.index);
-        if (side)
-            barrier_arrive(barrier_at(ITEM_DONE, item.index));
+        operand = describe_operand(p, side, read_item_place(item.index));
     }
     if (side)
         drain_pipeline(p, stage);

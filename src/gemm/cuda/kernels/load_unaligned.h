@@ -106,32 +106,31 @@ DEVICE void copy_lines(const gemm_input *input, const line_source *source, sourc
                  first + low, 8);
 }
 
-/* Each lane shifts `runs` runs, a constant: 4 covers two blocks, and 2 covers one. */
-DEVICE void shift_runs(uint32_t tile, uint32_t ninths, uint32_t first_block, int runs,
-                       uint32_t shift_bytes) {
+/* What a lane shifts at once: `runs` runs of one line. 4 covers two blocks, and 2 covers one. */
+typedef struct lane_runs {
+    uint32_t first; /* offsets: in the tile, of its first run */
+    uint32_t next;  /* and of the run that follows its last, which may be among the ninths */
+    int next_is_ninth;
+} lane_runs;
+
+DEVICE lane_runs locate_lane_runs(uint32_t runs) {
     const uint32_t line = first_own_line() + lane_index() % 8;
-    const uint32_t block = first_block + lane_index() / 8 * runs / 8;
+    const uint32_t block = lane_index() / 8 * runs / 8;
     const uint32_t first = lane_index() / 8 * runs % 8;
-    uint32_t words[4 * 5];
-    UNROLL for (int i = 0; i <= runs; i++)
-        shared_load4(run_address(tile, ninths, block, line, first + i), words + 4 * i);
-    shift_words(words, 4 * runs, shift_bytes);
-    sync_warp(); /* the lane before has read this one's first run */
-    UNROLL for (int i = 0; i < runs; i++)
-        shared_store4(run_address(tile, 0, block, line, first + i), words + 4 * i);
+    const lane_runs own = {run_address(0, 0, block, line, first),
+                           run_address(0, 0, block, line, first + runs), first + runs == 8};
+    return own;
 }
 
-/* Tiles start at multiples of eight, so a line's shift is the same in all of them. */
-DEVICE void shift_lines(const line_source *source, uint32_t batch, int32_t blocks, uint32_t tile,
-                        uint32_t ninths) {
-    if (source->element_bytes != 2)
-        return;
-    const uint32_t shift_bytes =
-        ((uint32_t)source->address + batch * (uint32_t)source->batch_bytes +
-         lane_index() * (uint32_t)source->line_bytes) %
-        16;
-    UNROLL for (int32_t block = 0; block < blocks; block += 2)
-        shift_runs(tile, ninths, block, block + 1 < blocks ? 4 : 2, shift_bytes);
+/* For a constant number of runs. */
+DEVICE void shift_runs(lane_runs own, int runs, uint32_t tile, uint32_t ninths,
+                       uint32_t shift_bytes) {
+    uint32_t words[4 * 5];
+    UNROLL for (int i = 0; i < runs; i++) shared_load4((tile + own.first) ^ 16 * i, words + 4 * i);
+    shared_load4((own.next_is_ninth ? ninths : tile) + own.next, words + 4 * runs);
+    shift_words(words, 4 * runs, shift_bytes);
+    sync_warp(); /* the lane before has read this one's first run */
+    UNROLL for (int i = 0; i < runs; i++) shared_store4((tile + own.first) ^ 16 * i, words + 4 * i);
 }
 
 DEVICE int32_t blocks_on_side(int side) {
@@ -158,64 +157,97 @@ DEVICE source_tile source_on_side(const gemm_parameters *p, int side, group_plac
  * Away from the end of K, whole runs can be copied, as more of the operand follows each. Those that
  * lie outside it are left out: they reach only sums outside the output.
  */
-typedef struct whole_runs {
-    uint64_t addresses[3]; /* at k = 0: of a lane's two lines in the first block, and its ninth */
-    uint32_t blocks;       /* for each of the three, a byte: how many blocks have it inside */
-} whole_runs;
+typedef struct operand_copier {
+    uint64_t corner;     /* of the tile at k = 0, rounded down to a run */
+    uint32_t offsets[3]; /* from there: of a lane's two lines in the first block, and its ninth */
+    int32_t blocks[3];   /* how many blocks have each of those inside */
+    uint32_t shift_bytes;
+} operand_copier;
 
-DEVICE whole_runs locate_whole_runs(const gemm_parameters *p, int side, group_place place) {
+/* What a thread works out once for a segment. */
+typedef struct copier {
+    operand_copier operands[2];
+    uint32_t run; /* offsets in a stage's tile, and among its ninths, of what the lane copies */
+    uint32_t ninth;
+    lane_runs of_two_blocks;
+    lane_runs of_one_block;
+} copier;
+
+DEVICE operand_copier locate_whole_runs(const gemm_parameters *p, int side, group_place place) {
     const gemm_input *input = &p->inputs[side];
     const line_source *source = &p->input_lines[side];
     const source_tile from = source_on_side(p, side, place, 0);
-    whole_runs runs = {{0, 0, 0}, 0};
+    const uint32_t line_bytes = (uint32_t)source->line_bytes;
+    /* Tiles and blocks start at multiples of eight, so a line's shift is the same in all. */
+    operand_copier own = {from.corner & ~15ULL,
+                          {0, 0, 0},
+                          {0, 0, 0},
+                          ((uint32_t)from.corner + lane_index() * line_bytes) % 16};
     UNROLL for (int i = 0; i < 3; i++) {
         const int32_t block = i < 2 ? 0 : (int32_t)lane_index() / 8;
         const int32_t line =
             (int32_t)(first_own_line() + (i < 2 ? lane_index() / 8 + 4 * i : lane_index() % 8));
         const int32_t run = i < 2 ? (int32_t)lane_index() % 8 : 8;
-        const uint64_t start = from.corner + line * source->line_bytes;
-        const int32_t left = input->mn_major ? from.positions + (int32_t)(start & 15) / 2 - 8 * run
+        const uint32_t start = (uint32_t)from.corner % 16 + line * line_bytes;
+        const int32_t left = input->mn_major ? from.positions + (int32_t)(start % 16) / 2 - 8 * run
                                              : from.lines - line;
-        runs.addresses[i] = (start & ~15ULL) + 16 * run + block * block_bytes(input, source);
-        runs.blocks |= (uint32_t)clamp_count((left + 63) / 64 - block, 4) << 8 * i;
+        own.offsets[i] = (start & ~15U) + 16 * run + block * input->block_bytes;
+        own.blocks[i] = block < blocks_on_side(side) ? (left + 63) / 64 - block : 0;
     }
-    return runs;
+    return own;
 }
 
-DEVICE void copy_whole_runs(const gemm_parameters *p, int side, const whole_runs *runs,
+DEVICE copier prepare_copier(const gemm_parameters *p, group_place place) {
+    const uint32_t lane = lane_index();
+    const copier own = {{locate_whole_runs(p, 0, place), locate_whole_runs(p, 1, place)},
+                        run_address(0, 0, 0, first_own_line() + lane / 8, lane % 8),
+                        run_address(0, 0, lane / 8, first_own_line() + lane % 8, 8),
+                        locate_lane_runs(4),
+                        locate_lane_runs(2)};
+    return own;
+}
+
+DEVICE void copy_whole_runs(const gemm_parameters *p, int side, const copier *own,
                             uint32_t iteration, uint32_t stage) {
     const gemm_input *input = &p->inputs[side];
-    const line_source *source = &p->input_lines[side];
-    const int64_t k_bytes = iteration * (input->mn_major ? 64 * source->line_bytes : LINE_BYTES);
-    const uint32_t lane = lane_index();
-    const uint32_t first = first_own_line();
+    const operand_copier *operand = &own->operands[side];
+    const uint64_t corner = operand->corner + (uint64_t)iteration * input->iteration_bytes;
     UNROLL for (uint32_t i = 0; i < 2; i++) {
-        const uint32_t to =
-            run_address(tile_address(p, side, stage), 0, 0, first + lane / 8 + 4 * i, lane % 8);
-        UNROLL for (uint32_t block = 0; block < (uint32_t)blocks_on_side(side); block++) {
-            if (block < (runs->blocks >> 8 * i & 0xff))
+        /* The second line is four further on, which also changes its swizzle. */
+        const uint32_t to = (tile_address(p, side, stage) + own->run) ^ i * (4 * LINE_BYTES + 64);
+        UNROLL for (int32_t block = 0; block < blocks_on_side(side); block++) {
+            if (block < operand->blocks[i])
                 copy_async(to + block * BLOCK_BYTES,
-                           runs->addresses[i] + k_bytes + block * block_bytes(input, source), 16);
+                           corner + (operand->offsets[i] + block * input->block_bytes), 16);
         }
     }
-    if (runs->blocks >> 16 && lane / 8 < (uint32_t)blocks_on_side(side))
-        copy_async(run_address(0, ninths_address(p, side, stage), lane / 8, first + lane % 8, 8),
-                   runs->addresses[2] + k_bytes, 16);
+    if (operand->blocks[2] > 0)
+        copy_async(ninths_address(p, side, stage) + own->ninth, corner + operand->offsets[2], 16);
+}
+
+DEVICE void shift_operand(const gemm_parameters *p, int side, const copier *own, uint32_t stage) {
+    UNROLL for (int32_t block = 0; block < blocks_on_side(side); block += 2) {
+        const int two = block + 1 < blocks_on_side(side);
+        shift_runs(two ? own->of_two_blocks : own->of_one_block, two ? 4 : 2,
+                   tile_address(p, side, stage) + block * BLOCK_BYTES,
+                   ninths_address(p, side, stage) + block * 64 * 16,
+                   own->operands[side].shift_bytes);
+    }
 }
 
 /* For a constant `side`. The first two warps also arrive for TMA, on behalf of A and of B. */
 DEVICE void start_operand(const gemm_parameters *p, int side, uint32_t warp, group_place place,
-                          const whole_runs *runs, uint32_t iteration, uint32_t stage) {
+                          const tma_operand *operand, const copier *own, uint32_t iteration,
+                          uint32_t stage) {
     const gemm_input *input = &p->inputs[side];
     if (warp == (uint32_t)side && elect_one()) {
-        const tma_operand operand = describe_operand(p, side, place);
         if (input->by_threads)
             barrier_arrive(barrier_at(STAGE_FULL, stage));
         else
-            load_stage(p, &operand, 0, input->mn_major, iteration, stage);
+            load_stage(p, operand, 0, input->mn_major, iteration, stage);
     }
     if (iteration < input->whole_iterations)
-        copy_whole_runs(p, side, runs, iteration, stage);
+        copy_whole_runs(p, side, own, iteration, stage);
     else if (input->by_threads)
         copy_lines(input, &p->input_lines[side], source_on_side(p, side, place, iteration),
                    blocks_on_side(side), tile_address(p, side, stage),
@@ -223,7 +255,8 @@ DEVICE void start_operand(const gemm_parameters *p, int side, uint32_t warp, gro
 }
 
 /* `later` stages have been started since this one. */
-DEVICE void finish_stage(const gemm_parameters *p, uint32_t batch, uint32_t stage, uint32_t later) {
+DEVICE void finish_stage(const gemm_parameters *p, const copier *own, uint32_t stage,
+                         uint32_t later) {
     if (later == 0)
         copy_wait(0);
     else if (later == 1)
@@ -232,22 +265,22 @@ DEVICE void finish_stage(const gemm_parameters *p, uint32_t batch, uint32_t stag
         copy_wait(MAX_COPIES_IN_FLIGHT - 1);
     sync_warp();
     UNROLL for (int side = 0; side < 2; side++) {
-        if (p->inputs[side].by_threads)
-            shift_lines(&p->input_lines[side], batch, blocks_on_side(side),
-                        tile_address(p, side, stage), ninths_address(p, side, stage));
+        if (p->inputs[side].shifted)
+            shift_operand(p, side, own, stage);
     }
-    if (!(p->knob & 4))
-        fence_async_proxy();
+    fence_async_proxy();
     sync_warp();
     if (lane_index() == 0)
         barrier_arrive(barrier_at(STAGE_FULL, stage));
 }
 
-/* The consumers release a stage only once they have the next, so one stage is never in flight. */
+/* The consumers release a stage only once they have the next, so one stage is never in flight; nor
+ * is a second, if it can be spared, so that the producers need not wait for them. */
 DEVICE void copy_segment(const gemm_parameters *p, uint32_t warp, item_loop loop, group_place place,
                          ring *stage) {
-    const whole_runs runs[2] = {locate_whole_runs(p, 0, place), locate_whole_runs(p, 1, place)};
-    const uint32_t depth = p->stages > MAX_COPIES_IN_FLIGHT ? MAX_COPIES_IN_FLIGHT : p->stages - 1;
+    const copier own = prepare_copier(p, place);
+    const tma_operand operands[2] = {describe_operand(p, 0, place), describe_operand(p, 1, place)};
+    const uint32_t depth = p->stages >= 5 ? MAX_COPIES_IN_FLIGHT : p->stages >= 3 ? 2 : 1;
     ring oldest = *stage;
     uint32_t iteration = loop.k_first;
     uint32_t started = 0;
@@ -255,24 +288,29 @@ DEVICE void copy_segment(const gemm_parameters *p, uint32_t warp, item_loop loop
         NO_UNROLL for (; started < loop.iterations && started < finished + depth; started++) {
             barrier_wait(barrier_at(STAGE_EMPTY, stage->index), stage->parity ^ 1);
             UNROLL for (int side = 0; side < 2; side++)
-                start_operand(p, side, warp, place, &runs[side], iteration, stage->index);
+                start_operand(p, side, warp, place, &operands[side], &own, iteration, stage->index);
             copy_commit();
             iteration = next_iteration(loop, iteration);
             ring_advance(stage, p->stages);
         }
-        finish_stage(p, place.batch, oldest.index, started - finished - 1);
+        finish_stage(p, &own, oldest.index, started - finished - 1);
         ring_advance(&oldest, p->stages);
     }
 }
 
 /* The producers of an unaligned kernel. The first also posts the work. */
 DEVICE void produce_by_threads(const gemm_parameters *p, uint32_t warp) {
+    start_pipeline(p);
     work_cursor cursor = start_work(p);
     ring stage = {0, 0};
-    int first = 1;
-    for (ring item = {0, 0};; ring_advance(&item, ITEM_SLOTS), first = 0) {
-        if (warp == 0 && elect_one())
-            post_item(p, &cursor, item, first);
+    int written = cursor.step > 0;
+    for (ring item = {0, 0};; ring_advance(&item, ITEM_SLOTS), written = 0) {
+        if (warp == 0 && elect_one()) {
+            if (written)
+                barrier_arrive(barrier_at(ITEM_POSTED, 0));
+            else
+                post_next_item(p, &cursor, item);
+        }
         /* The item is there; and no producer falls so far behind that its slot is reused. */
         sync_warp();
         sync_threads(SYNC_PRODUCERS, PRODUCER_THREADS);

@@ -53,8 +53,6 @@ DEVICE void multiply_as(const gemm_parameters *p, uint32_t consumer, ring *stage
         const uint32_t b = base + TILE_M * LINE_BYTES / 16;
         barrier_wait(barrier_at(STAGE_FULL, stage->index), stage->parity);
 
-        if (UNALIGNED && p->knob & 4)
-            fence_async_proxy();
         wgmma_fence();
         UNROLL for (uint32_t k = 0; k < TILE_K / 16; k++) {
             UNROLL for (uint32_t block = 0; block < BLOCKS; block++) {

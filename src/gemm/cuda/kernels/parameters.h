@@ -76,12 +76,15 @@ typedef struct gemm_input {
     int32_t mn_major; /* its lines run along its rows or columns, rather than along K */
     int32_t by_threads;
     uint32_t whole_iterations; /* threads may copy whole runs of 16 bytes in this many */
+    uint32_t iteration_bytes;  /* for those: the strides between iterations, and between blocks */
+    uint32_t block_bytes;
+    int32_t shifted; /* its lines are copied as they lie, and then shifted */
     int32_t batched;
-    int32_t slice_lines;    /* what each of the groups that share a tile of it loads */
-    uint32_t ranks;         /* a bit for each of those, from the first on; 0 if there is only one */
-    int32_t last_lines;     /* of the last slice, if its lines run along K */
-    int32_t size;           /* the rows of A, or the columns of B, if TMA loads it */
-    uint32_t maps;          /* a bit for each of its tensor maps that is in use */
+    int32_t slice_lines; /* what each of the groups that share a tile of it loads */
+    uint32_t ranks;      /* a bit for each of those, from the first on; 0 if there is only one */
+    int32_t edge;        /* the rows of A, or the columns of B, in a box of its second tensor map */
+    int32_t size;        /* the rows of A, or the columns of B, if TMA loads it */
+    uint32_t maps;       /* a bit for each of its tensor maps that is in use */
     uint32_t prefetch_mask; /* one less than the workers that take turns to prefetch a tile */
 } gemm_input;
 
@@ -98,7 +101,7 @@ typedef struct gemm_sharing {
 } gemm_sharing;
 
 typedef struct gemm_parameters {
-    tensor_map input_maps[2][2]; /* for A and B: a slice, and the lines that slices leave over */
+    tensor_map input_maps[2][2]; /* for A and B: a box, and a narrower one for an edge */
     tensor_map d_map;            /* boxes of 64 x 64 */
     tensor_map d_edge_map;       /* the columns of a tile that those leave over */
     gemm_sharing sharing;
@@ -110,6 +113,7 @@ typedef struct gemm_parameters {
     int32_t stages;
     uint32_t stage_bytes;
     int32_t staging_over_stages; /* no group has a second segment, so stages are free after it */
+    uint32_t staging_bytes;      /* otherwise: what each consumer has after them */
     int32_t store;
     int32_t prefetch_iterations;
     int32_t prefetch_partials;

@@ -89,7 +89,8 @@ DEVICE void wait_for_previous_kernel(void) {
     asm volatile("griddepcontrol.wait;" ::: "memory");
 }
 
-/* Once every group has said so, the stream's next kernel may start its prologue. */
+/* Once every group has said so, the stream's next kernel may start its prologue. Said before the
+ * wait, this lets its groups crowd onto the few units that have room so early. */
 DEVICE void allow_next_kernel(void) {
     asm volatile("griddepcontrol.launch_dependents;");
 }
@@ -354,14 +355,16 @@ DEVICE uint32_t global_load(uint64_t address) {
     return word;
 }
 
+/* For what is read only once, and so is the first to leave L2. */
 DEVICE void global_load4(uint64_t address, uint32_t words[4]) {
-    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+    asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;\n"
+                 "ld.global.L2::cache_hint.v4.u32 {%0, %1, %2, %3}, [%4], policy; }"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
                  : "l"(address)
                  : "memory");
 }
 
-/* The same, past the L1 cache: for what another group wrote. */
+/* Past the L1 cache: for what another group wrote. */
 DEVICE void global_load4_from_l2(uint64_t address, uint32_t words[4]) {
     asm volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])

@@ -56,12 +56,13 @@ enum {
     MAX_STAGES = 16,
     /* Shared memory holds the barriers and the work items, then the stages, then the staging. */
     CONTROL_BYTES = 1024,
-    STAGING_BYTES = 2 * BLOCK_BYTES, /* for each consumer */
+    /* For each consumer: two boxes; or where that would cost a stage, one box or one strip. */
+    STAGING_BYTES = 2 * BLOCK_BYTES,
+    LEAN_STAGING_BYTES = 9 * 1024,
     /* 64 x 8 sums: a run of four from each thread of a consumer. */
     CELL_BYTES = 128 * 16,
     /* Padding, in floats, that spreads the lines of staged sums over the banks. */
-    ROW_PADDING = 8,
-    COLUMN_PADDING = 4,
+    STRIP_PADDING = 4,
     /* The kernels that work around the main one. */
     HELPER_THREAD_BITS = 8,
     HELPER_THREADS = 1 << HELPER_THREAD_BITS,

@@ -15,11 +15,11 @@ enum {
     EPILOGUE_VALUES = SPARE_REGISTERS < 80 ? 8 : 16,
 };
 
-/* Over the stages there is room for every box. Otherwise two buffers take turns. */
+/* Over the stages there is room for every box. Otherwise one or two buffers take turns. */
 DEVICE uint32_t staging_address(const gemm_parameters *p, uint32_t consumer) {
     const uint32_t whole = BLOCKS * BOXES < 2 ? STAGING_BYTES : BLOCKS * BOXES * BLOCK_BYTES;
     return p->staging_over_stages ? stage_address(p, 0) + consumer * whole
-                                  : stage_address(p, p->stages) + consumer * STAGING_BYTES;
+                                  : stage_address(p, p->stages) + consumer * p->staging_bytes;
 }
 
 /* Writes `columns` columns of a block, a constant, as lines of D in the layout of its tensor map.
@@ -91,13 +91,15 @@ DEVICE void store_boxes(const gemm_parameters *p, uint32_t consumer, group_place
         const int edge = EDGE_COLUMNS > 0 && box == BOXES - 1;
         uint32_t buffer = staging_address(p, consumer) + i * BLOCK_BYTES;
         if (!p->staging_over_stages) {
-            buffer = staging_address(p, consumer) + (*boxes)++ % 2 * BLOCK_BYTES;
-            /* The store before last has read this buffer; threads had before the last barrier. */
-            if (by_tma) {
-                if (leader)
-                    tma_wait_for_store_reads(1);
+            const uint32_t alternates = p->staging_bytes == STAGING_BYTES;
+            buffer = staging_address(p, consumer) + ((*boxes)++ & alternates) * BLOCK_BYTES;
+            if (leader && alternates)
+                tma_wait_for_store_reads(1);
+            else if (leader)
+                tma_wait_for_store_reads(0);
+            /* The buffer has been read. With two, threads had done so before the last barrier. */
+            if (by_tma || !alternates)
                 sync_consumer(consumer);
-            }
         }
         stage_box(&p->output, buffer, sums + block * BLOCK_SUMS + box * 32,
                   edge ? EDGE_COLUMNS : 64, type, column_major);
@@ -134,7 +136,7 @@ DEVICE void store_in_boxes(const gemm_parameters *p, uint32_t consumer, group_pl
 
 /*
  * Writes `count` of a thread's values, a constant, as floats in the lines of D. `pitch` is a line's
- * length plus ROW_PADDING or COLUMN_PADDING.
+ * length plus STRIP_PADDING.
  */
 DEVICE void stage_floats(uint32_t buffer, uint32_t pitch, int column_major, const float *values,
                          int count) {
@@ -156,7 +158,7 @@ DEVICE void stage_floats(uint32_t buffer, uint32_t pitch, int column_major, cons
  */
 DEVICE void store_lines(const gemm_output *out, const output_window *window, uint32_t buffer,
                         int32_t type, int width) {
-    const uint32_t pitch = out->column_major ? 64 + COLUMN_PADDING : 32 + ROW_PADDING;
+    const uint32_t pitch = out->column_major ? 64 + STRIP_PADDING : 32 + STRIP_PADDING;
     const uint32_t length_log2 = out->column_major ? 6 : 5;
     const int32_t position = (int32_t)(consumer_thread() * width & ((1U << length_log2) - 1));
     const int32_t line = (int32_t)(consumer_thread() * width >> length_log2);
@@ -248,9 +250,9 @@ DEVICE void store_in_strips(const gemm_parameters *p, uint32_t consumer, group_p
         /* Everyone has read the previous strip out of the buffer. */
         sync_consumer(consumer);
         if (out->column_major)
-            stage_floats(buffer, 64 + COLUMN_PADDING, 1, values, STRIP_SUMS);
+            stage_floats(buffer, 64 + STRIP_PADDING, 1, values, STRIP_SUMS);
         else
-            stage_floats(buffer, 32 + ROW_PADDING, 0, values, STRIP_SUMS);
+            stage_floats(buffer, 32 + STRIP_PADDING, 0, values, STRIP_SUMS);
         /* The whole strip is there. */
         sync_consumer(consumer);
         store_strip(out, &window, buffer);

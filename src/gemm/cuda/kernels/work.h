@@ -46,16 +46,21 @@ DEVICE item_share read_item_share(uint32_t slot) {
     return share;
 }
 
+DEVICE item_loop loop_of(partition_segment segment) {
+    const item_loop loop = {(uint32_t)(segment.k_end - segment.k_begin), (uint32_t)segment.k_begin,
+                            (uint32_t)segment.k_end, (uint32_t)segment.k_first};
+    return loop;
+}
+
 DEVICE void write_item(const gemm_parameters *p, partition work, uint32_t slot,
                        partition_segment segment) {
     if (segment.tile < 0) {
         shared_store(item_address(slot), 0);
         return;
     }
-    const uint32_t loop[4] = {(uint32_t)(segment.k_end - segment.k_begin),
-                              (uint32_t)segment.k_begin, (uint32_t)segment.k_end,
-                              (uint32_t)segment.k_first};
-    shared_store4(item_address(slot), loop);
+    const item_loop loop = loop_of(segment);
+    const uint32_t steps[4] = {loop.iterations, loop.k_begin, loop.k_end, loop.k_first};
+    shared_store4(item_address(slot), steps);
 
     uint32_t share[4] = {1, 0, 0, 0};
     if (segment.share >= 0) {
@@ -91,14 +96,22 @@ DEVICE work_cursor start_work(const gemm_parameters *p) {
     return cursor;
 }
 
+/* Without shares the change is none, and it tells the compiler that no share is even. */
+DEVICE partition simple_partition(const gemm_parameters *p) {
+    partition work = partition_of(&p->sharing);
+    work.splits = work.splits > 0 ? work.splits : 1;
+    return work;
+}
+
+/* Right only in those cases. */
+DEVICE partition_segment first_segment(const gemm_parameters *p) {
+    return partition_unit_segment(simple_partition(p), group_index() >> p->sharing.group_bits, 0);
+}
+
 /* This needs no barrier, and so runs while they are initialised. */
 DEVICE void write_first_item(const gemm_parameters *p) {
-    const work_cursor cursor = start_work(p);
-    partition work = partition_of(&p->sharing);
-    /* Without shares this changes nothing, and it tells the compiler that none is even. */
-    work.splits = work.splits > 0 ? work.splits : 1;
-    if (cursor.step > 0)
-        write_item(p, work, 0, partition_unit_segment(work, cursor.unit, 0));
+    if (start_work(p).step > 0)
+        write_item(p, simple_partition(p), 0, first_segment(p));
 }
 
 /* The worker's first group claims a unit, and mails it to the others. */
@@ -139,11 +152,9 @@ DEVICE partition_segment next_segment(const gemm_parameters *p, work_cursor *cur
 }
 
 /* For the one producer that walks the partitioner. */
-DEVICE void post_item(const gemm_parameters *p, work_cursor *cursor, ring item, int first) {
-    if (!first || cursor->step == 0) {
-        barrier_wait(barrier_at(ITEM_DONE, item.index), item.parity ^ 1);
-        write_item(p, partition_of(&p->sharing), item.index, next_segment(p, cursor));
-    }
+DEVICE void post_next_item(const gemm_parameters *p, work_cursor *cursor, ring item) {
+    barrier_wait(barrier_at(ITEM_DONE, item.index), item.parity ^ 1);
+    write_item(p, partition_of(&p->sharing), item.index, next_segment(p, cursor));
     barrier_arrive(barrier_at(ITEM_POSTED, item.index));
 }
 
