@@ -5,6 +5,7 @@
 #   make test            the C unit tests and the pytest suites
 #   make test-extended   the long tests
 #   make lint            formatting, static checks and include layering
+#   make fit             refits the cost model to the H100 in this machine
 #   make nvcc            installs the CUDA compiler in .venv, for machines with no toolkit
 
 PRESET ?= default
@@ -12,6 +13,7 @@ BRIM_BUILD_DIR ?= build
 JOBS ?= $(shell nproc)
 PYTEST_FLAGS ?=
 CTEST_FLAGS ?=
+FIT_FLAGS ?=
 
 export BRIM_BUILD_DIR
 # A prefix for commands. The shell expands it, so it sees what an earlier recipe installed.
@@ -21,7 +23,7 @@ CTEST = $(TOOLS) ctest --test-dir "$(BRIM_BUILD_DIR)" --parallel $(JOBS) --outpu
 PYTEST = $(TOOLS) python3 -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)
 PROVIDE = $(TOOLS) python3 scripts/provide.py
 
-.PHONY: all configure run build-tests test test-extended lint nvcc clean
+.PHONY: all configure run build-tests test test-extended lint fit nvcc clean
 .NOTPARALLEL:
 
 all: configure
@@ -49,6 +51,12 @@ test-extended: build-tests
 lint: configure
 	@$(PROVIDE) lint
 	$(TOOLS) scripts/lint.sh "$(BRIM_BUILD_DIR)" $(JOBS)
+
+fit: all
+	@$(PROVIDE) test
+	$(BUILD) --target brim_fit
+	$(TOOLS) PYTHONPATH=python:scripts python3 -m fit $(FIT_FLAGS)
+	$(BUILD) --target brim brim_command
 
 nvcc:
 	@$(PROVIDE) nvcc

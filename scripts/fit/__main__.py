@@ -13,14 +13,15 @@ from .shapes import write_shapes
 from .solve import solve
 from .timings import Floats, Timings
 
-SAMPLED_CANDIDATES = 60
+# The planner's first few, and a sample of those that it ranks after them.
+SURVEY = "--peer none --rounds 1 --candidates 2000 --sample 40"
 
 
 def measure(device: str, count: int, seed: int) -> Path:
     build = library_path().parent
     shapes, report = build / "fit-shapes.csv", build / f"fit-timings-{seed}.json"
     write_shapes(shapes, count, seed)
-    options = f"--peer none --rounds 1 --candidates 65536 --sample {SAMPLED_CANDIDATES}".split()
+    options = SURVEY.split()
     command = [build / "brim", "bench", shapes, "--device", device, "--json-file", report, *options]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return report
@@ -39,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m fit", description=__doc__)
     parser.add_argument("reports", nargs="*", type=Path, help="fit to these, and time nothing")
     parser.add_argument("--device", default="cuda:0")
-    parser.add_argument("--shapes", type=int, default=600, help="how many to time")
+    parser.add_argument("--shapes", type=int, default=500, help="how many to time")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     reports = given.reports or [measure(given.device, given.shapes, given.seed)]
@@ -49,7 +50,7 @@ def main() -> None:
     constants = solve(timings, constants)
     describe("After", timings, constants)
     write_constants(constants)
-    print(f"Rewrote {PATH}; run make to use it.")
+    print(f"Rewrote {PATH}")
 
 
 if __name__ == "__main__":

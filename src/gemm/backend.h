@@ -90,6 +90,9 @@ bool brim_gemm_search_wants(const gemm_search *search, double least_seconds);
  */
 void brim_gemm_search_offer(gemm_search *search, gemm_candidate *tiling);
 
+/* The same for a candidate with all decided but its workers. Gives its time, or infinity. */
+double brim_gemm_search_weigh(gemm_search *search, gemm_candidate *candidate);
+
 typedef struct gemm_backend gemm_backend;
 
 struct brim_gemm_plan {

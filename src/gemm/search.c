@@ -7,6 +7,7 @@
 #include "gemm/schedules.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -128,29 +129,46 @@ static const char *reject_by_preference(const brim_gemm_preference *preference,
     return NULL;
 }
 
-void brim_gemm_search_offer(gemm_search *search, gemm_candidate *tiling) {
+/* Checks a tiling, and gives it its workers. */
+static bool admit(gemm_search *search, gemm_candidate *candidate) {
     const brim_gemm_preference *preference = &search->preference;
-    gemm_candidate candidate = *tiling;
-    candidate.solution.struct_size = sizeof candidate.solution;
-    candidate.solution.kernel = candidate.kernel->name;
-    const char *reason = reject_by_preference(preference, &candidate.solution);
+    candidate->solution.struct_size = sizeof candidate->solution;
+    candidate->solution.kernel = candidate->kernel->name;
+    const char *reason = reject_by_preference(preference, &candidate->solution);
     if (reason) {
-        reject(search, &candidate, STAGE_PREFERENCE, reason);
-        return;
+        reject(search, candidate, STAGE_PREFERENCE, reason);
+        return false;
     }
-    reason = brim_gemm_candidate_tile(search->backend, search->task, &candidate);
+    reason = brim_gemm_candidate_tile(search->backend, search->task, candidate);
     if (reason) {
-        reject(search, &candidate, STAGE_TILING, reason);
-        return;
+        reject(search, candidate, STAGE_TILING, reason);
+        return false;
     }
     const int64_t multiplier = preference->grid_multiplier ? preference->grid_multiplier : 1;
-    candidate.solution.workers =
+    candidate->solution.workers =
         preference->workers
             ? preference->workers
-            : (int32_t)partition_min(candidate.resident * multiplier, GEMM_MAX_WORKERS);
-    const gemm_enumeration enumeration = {search->backend, search->task, preference, consider,
-                                          search};
-    brim_gemm_enumerate_schedules(&enumeration, &candidate);
+            : (int32_t)partition_min(candidate->resident * multiplier, GEMM_MAX_WORKERS);
+    return true;
+}
+
+void brim_gemm_search_offer(gemm_search *search, gemm_candidate *tiling) {
+    gemm_candidate candidate = *tiling;
+    const gemm_enumeration enumeration = {search->backend, search->task, &search->preference,
+                                          consider, search};
+    if (admit(search, &candidate))
+        brim_gemm_enumerate_schedules(&enumeration, &candidate);
+}
+
+double brim_gemm_search_weigh(gemm_search *search, gemm_candidate *candidate) {
+    const brim_gemm_solution *solution = &candidate->solution;
+    if (!admit(search, candidate) || solution->splits > candidate->partition.iterations ||
+        (search->preference.schedule && solution->schedule != search->preference.schedule))
+        return INFINITY;
+    brim_gemm_candidate_partition(candidate);
+    consider(search, candidate);
+    const bool fits = solution->workspace_bytes <= search->preference.workspace_limit_bytes;
+    return fits && solution->predicted_seconds > 0 ? solution->predicted_seconds : INFINITY;
 }
 
 static brim_status explain_failure(const gemm_search *search) {

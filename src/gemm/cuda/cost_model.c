@@ -9,14 +9,6 @@
 
 #include <math.h>
 
-const cuda_costs brim_hopper_costs = {
-#define COST(name, value) (float)(value),
-#define COSTS(name, a, b, c, d) {(float)(a), (float)(b), (float)(c), (float)(d)},
-#include "gemm/cuda/costs.def"
-#undef COST
-#undef COSTS
-};
-
 /*
  * Long products are those of training, which shares the device with collectives. A plan that needs
  * every unit then takes twice as long, so it must be clearly faster on an idle device to be chosen.
@@ -354,7 +346,7 @@ double brim_cuda_idle_seconds(const cuda_costs *costs, const gemm_task *task,
 double brim_cuda_predict(const gemm_task *task, const gemm_candidate *candidate) {
     if (candidate->partition.tiles == 0)
         return 0;
-    const run_shape run = shape_run(&brim_hopper_costs, task, candidate);
+    const run_shape run = shape_run(&hopper_costs, task, candidate);
     const float ns = idle_ns(&run);
     /* A caller that leaves units aside has already said what else runs. */
     if (ns < busy_from_ns || task->compute_units < task->device->info.compute_units)

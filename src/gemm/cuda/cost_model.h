@@ -12,7 +12,13 @@ typedef struct cuda_costs {
 #undef COSTS
 } cuda_costs;
 
-extern const cuda_costs brim_hopper_costs;
+static const cuda_costs hopper_costs = {
+#define COST(name, value) (float)(value),
+#define COSTS(name, a, b, c, d) {(float)(a), (float)(b), (float)(c), (float)(d)},
+#include "gemm/cuda/costs.def"
+#undef COST
+#undef COSTS
+};
 
 /* An index into the lists of costs, for lines that start at multiples of this many elements. */
 static inline int32_t alignment_class(int64_t elements) {

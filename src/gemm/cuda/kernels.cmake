@@ -4,6 +4,10 @@
 set(cuda_folder ${CMAKE_CURRENT_LIST_DIR})
 set(cubin_folder ${PROJECT_BINARY_DIR}/cubins)
 
+# The planner's arithmetic neither traps nor reads errno; told so, the compiler can vectorise it.
+set_source_files_properties(${cuda_folder}/estimate.c ${cuda_folder}/cost_model.c
+                            PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno")
+
 set(BRIM_CUDA_KERNELS gemm_pack gemm_reduce gemm_without_product)
 foreach(name ${BRIM_CUDA_KERNELS})
   set(BRIM_CUDA_SOURCE_${name} ${cuda_folder}/kernels/${name}.cu)

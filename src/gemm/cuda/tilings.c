@@ -5,19 +5,6 @@ enum {
     ENOUGH_STAGES = 4
 };
 
-/* An aligned kernel needs every input that is off the grid packed. An unaligned one may have one.
- */
-int32_t brim_cuda_packings(const gemm_task *task, const cuda_row *row, int32_t packings[3]) {
-    const cuda_task *own = cuda_task_of(task);
-    const int32_t off_grid =
-        task->problem->k > 0 ? !own->inputs[0][0].fits_tma | !own->inputs[1][0].fits_tma << 1 : 0;
-    const bool unaligned = SHAPE_HAS(row->flavor, unaligned);
-    packings[0] = unaligned ? 0 : off_grid;
-    packings[1] = 1;
-    packings[2] = 2;
-    return unaligned && off_grid == 3 ? 3 : 1;
-}
-
 gemm_candidate brim_cuda_tiling(const gemm_task *task, const cuda_row *row, bool swapped,
                                 int32_t packing, bool half) {
     const cuda_task *own = cuda_task_of(task);
@@ -41,10 +28,13 @@ gemm_candidate brim_cuda_tiling(const gemm_task *task, const cuda_row *row, bool
 static void offer_clusters(const gemm_task *task, gemm_search *search, gemm_candidate tiling) {
     const brim_gemm_preference *preference = brim_gemm_search_preference(search);
     brim_gemm_solution *solution = &tiling.solution;
-    const int64_t rows = partition_divide_up(task->problem->m, solution->tile_m);
-    const int64_t columns = partition_divide_up(task->problem->n, solution->tile_n);
-    const int32_t most_m = preference->cluster_m ? 1 : most_sharers(row_of(&tiling), rows);
-    const int32_t most_n = preference->cluster_n ? 1 : most_sharers(row_of(&tiling), columns);
+
+    const int32_t most_m = preference->cluster_m
+                               ? 1
+                               : most_sharers(row_of(&tiling), task->problem->m, solution->tile_m);
+    const int32_t most_n = preference->cluster_n
+                               ? 1
+                               : most_sharers(row_of(&tiling), task->problem->n, solution->tile_n);
     for (int32_t m = 1; m <= most_m; m *= 2) {
         for (int32_t n = 1; n <= most_n && m * n <= PORTABLE_CLUSTER_GROUPS; n *= 2) {
             solution->cluster_m = preference->cluster_m ? preference->cluster_m : m;
@@ -57,14 +47,13 @@ static void offer_clusters(const gemm_task *task, gemm_search *search, gemm_cand
 void brim_cuda_propose_tilings(const gemm_task *task, gemm_search *search) {
     const bool forced = brim_gemm_search_preference(search)->kernel != NULL;
     for (const cuda_row *row = brim_cuda_rows; row < brim_cuda_rows + CATALOGUE_ROWS; row++) {
-        int32_t packings[3];
-        const int32_t ways = forced || is_worth_offering(cuda_task_of(task), row)
-                                 ? brim_cuda_packings(task, row, packings)
-                                 : 0;
-        for (int32_t way = 0; way < 2 * ways; way++) {
+        if (!forced && !is_worth_offering(cuda_task_of(task), row))
+            continue;
+        for (int32_t way = 0; way < 8; way++) {
+            if (!takes_packing(task, row, way / 2))
+                continue;
             for (int32_t half = SHAPE_HAS(row->flavor, solo); half < row->groups_per_unit; half++)
-                offer_clusters(task, search,
-                               brim_cuda_tiling(task, row, way % 2, packings[way / 2], half));
+                offer_clusters(task, search, brim_cuda_tiling(task, row, way % 2, way / 2, half));
         }
     }
 }

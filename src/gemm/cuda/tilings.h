@@ -11,13 +11,24 @@ static inline bool is_worth_offering(const cuda_task *own, const cuda_row *row) 
            !(SHAPE_HAS(row->flavor, chunked) && own->chunks == 1);
 }
 
-/* How many of `tiles` tiles along one axis may share a load. */
-static inline int32_t most_sharers(const cuda_row *row, int64_t tiles) {
-    return SHAPE_HAS(row->flavor, unaligned) || tiles < 2 ? 1 : tiles < 3 ? 2 : 4;
+/* How many tiles of this extent may share a load, along an axis of this size. */
+static inline int32_t most_sharers(const cuda_row *row, int64_t size, int64_t extent) {
+    return SHAPE_HAS(row->flavor, unaligned) || size <= extent ? 1 : size <= 2 * extent ? 2 : 4;
 }
 
-/* The inputs to pack, as bits, for each way to use a row. Gives how many ways there are. */
-int32_t brim_cuda_packings(const gemm_task *task, const cuda_row *row, int32_t packings[3]);
+/* A packing is a set of inputs: bit 0 for A, and bit 1 for B. */
+static inline int32_t off_grid_inputs(const gemm_task *task) {
+    const cuda_task *own = cuda_task_of(task);
+    const int32_t fitting = own->inputs[0][0].fits_tma + 2 * own->inputs[1][0].fits_tma;
+    return task->problem->k > 0 ? 3 - fitting : 0;
+}
+
+/* An aligned kernel needs every input that is off the grid packed. An unaligned one loads some. */
+static inline bool takes_packing(const gemm_task *task, const cuda_row *row, int32_t packing) {
+    const int32_t off_grid = off_grid_inputs(task);
+    return SHAPE_HAS(row->flavor, unaligned) ? packing == 0 || (off_grid == 3 && packing < 3)
+                                             : packing == off_grid;
+}
 
 /* A tiling with no cluster, whose stages fill all of a unit's shared memory or half. */
 gemm_candidate brim_cuda_tiling(const gemm_task *task, const cuda_row *row, bool swapped,

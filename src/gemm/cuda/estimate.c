@@ -1,0 +1,185 @@
+#include "gemm/cuda/estimate.h"
+
+#include "gemm/cuda/cost_model.h"
+#include "gemm/cuda/geometry.h"
+
+static const cuda_costs *const c = &hopper_costs;
+
+static const float never_ns = 1e30F;
+/* The share of the units that clusters of more than two reach. */
+static const float cluster_reach = 0.89F;
+
+outline brim_cuda_outline(const gemm_task *task, const brim_gemm_preference *preference,
+                          int32_t packing) {
+    const cuda_task *own = cuda_task_of(task);
+    const brim_gemm_problem *problem = task->problem;
+    outline o = {.sizes = {(float)problem->m, (float)problem->n},
+                 .fixed_ns = packing ? c->pack : 0,
+                 .store_ns = store_path(task) == STORE_BOXES_BY_TMA ? c->store_element[0]
+                                                                    : c->thread_store_element,
+                 .batches = (float)problem->batch_count,
+                 .iterations = (float)partition_divide_up(problem->k, TILE_K),
+                 .chunks = problem->invariant_axis ? (float)own->chunks : 0,
+                 .spare_bytes = (float)preference->workspace_limit_bytes};
+    o.most_parts = preference->schedule == BRIM_SCHEDULE_DATA_PARALLEL ? 1 : o.iterations / 2;
+    for (int32_t input = 0; input < 2; input++) {
+        const bool packed = packing >> input & 1;
+        const matrix_lines *view = &own->inputs[input][packed];
+        const int32_t alignment = alignment_class(view->line_stride);
+        const float lines = o.sizes[input] * o.iterations * o.batches;
+        o.across[input] = view->are_columns == (input == 0);
+        o.request_ns[input] = view->fits_tma ? c->request_line[alignment] : 0;
+        o.receive_ns[input] = view->fits_tma ? c->receive_line[alignment] : 0;
+        o.thread_ns[input] = view->fits_tma ? 0 : c->thread_line;
+        o.cache_ns[input] = lines * c->cache_line[alignment];
+        o.memory_ns += lines * LINE_BYTES * c->read_byte[alignment];
+        o.drift_ns[input] = o.across[input] && alignment > 0
+                                ? lines * LINE_BYTES * c->read_byte[alignment] * c->drift
+                                : 0;
+        o.fixed_ns += packed ? lines * LINE_BYTES * c->pack_byte : 0;
+        o.spare_bytes -= packed ? lines * LINE_BYTES : 0;
+    }
+    return o;
+}
+
+/* Plain x86-64 has no vector instruction for floorf. Past 2^23 every float is whole. */
+static inline float round_down(float x) {
+    return x < 0x1p23F ? (float)(int32_t)least(x, 0x1p23F) : x;
+}
+
+static inline float round_up(float x) {
+    const float down = round_down(x);
+    return down + (down < x ? 1.0F : 0.0F);
+}
+
+/* The larger, and a little more if the other is near. */
+static inline float overlapped(float a, float b) {
+    return most(most(a, b), 0.56F * (a + b));
+}
+
+static inline float only_if(bool open, float ns) {
+    return ns + (open ? 0 : never_ns);
+}
+
+/* What the ways to run one tiling have in common. */
+typedef struct tiling_costs {
+    float load; /* tiles for each place */
+    float area;
+    float groups; /* in a worker */
+    float sums;   /* in all the tiles */
+    float tile_ns;
+    float device_ns; /* the limit that L2 and memory set */
+    float store_ns;
+} tiling_costs;
+
+static inline tiling_costs cost_tiling(const outline *o, float guess, const estimates *list,
+                                       int32_t i) {
+    float counts[2];
+    float shares[2];
+    float lines[2];
+    for (int32_t axis = 0; axis < 2; axis++) {
+        counts[axis] = round_up(o->sizes[axis] / (list->extents[axis][i] * list->sharers[axis][i]));
+        shares[axis] = 1 / (list->sharers[axis][i] + (counts[axis] > 1 ? guess : 0));
+        lines[axis] = least(list->extents[axis][i], o->sizes[axis]);
+    }
+    float request = 0;
+    float receive = 0;
+    float threads = 0;
+    float cache = 0;
+    float memory = o->memory_ns;
+    for (int32_t input = 0; input < 2; input++) {
+        const float readers = counts[1 - input] * list->sharers[1 - input][i] * shares[1 - input];
+        request += lines[input] * shares[1 - input] * o->request_ns[input];
+        receive += lines[input] * o->receive_ns[input];
+        memory +=
+            (counts[input] > 1 ? o->drift_ns[input] : 0) * shares[input] / list->extents[input][i];
+        threads += lines[input] * o->thread_ns[input];
+        cache += o->cache_ns[input] * (readers + c->unshared_line);
+    }
+    const float width = list->width[i];
+    const float area = list->extents[0][i] * list->extents[1][i];
+    const float multiply = c->cycle * (1 + c->throttle) / 64 * area / width *
+                           (most(2 * width, c->operand_cycles * (64 + width)) + c->block_cycles);
+    /* Tiles of such a width do not start on cache lines. */
+    const bool ragged_width = list->stage_lines[i] > list->extents[0][i] + list->extents[1][i];
+    const float lines_in_flight = 1808 - 1.3F * list->stage_lines[i];
+    const float latency =
+        most(c->latency * list->stage_lines[i] / lines_in_flight, c->least_iteration);
+    const float loads = most(most(request, receive),
+                             most(latency, threads + (threads > 0 ? c->thread_iteration : 0)));
+    const float tiles = counts[0] * counts[1] * o->batches;
+    const float groups = list->sharers[0][i] * list->sharers[1][i];
+    const float outside = 1 - o->sizes[0] * o->sizes[1] /
+                                  (counts[0] * counts[1] *
+                                   least(list->extents[0][i] * list->sharers[0][i], o->sizes[0]) *
+                                   least(list->extents[1][i] * list->sharers[1][i], o->sizes[1]));
+    return (tiling_costs){
+        tiles / list->places[i],
+        area,
+        groups,
+        tiles * groups * area,
+        o->iterations * overlapped(multiply, loads),
+        overlapped(cache * (ragged_width ? 1.15F : 1), memory * (1 + c->ragged * outside)),
+        c->store + area * o->store_ns + c->store_box / 64 * width};
+}
+
+static inline float in_cluster_ns(const tiling_costs *t, float parts, float waves) {
+    const float share = 1 / parts;
+    return overlapped(waves * share * t->tile_ns, t->device_ns) +
+           waves * (c->cluster +
+                    t->area * (c->cluster_send + share * (c->cluster_finish - c->cluster_send)));
+}
+
+static inline float in_workspace_ns(const outline *o, const tiling_costs *t, float parts,
+                                    float waves) {
+    /* A pair has one slot. */
+    return only_if(4 * t->sums * (parts > 2 ? parts : 1) <= o->spare_bytes,
+                   overlapped(waves / parts * t->tile_ns, t->device_ns) + c->reduce +
+                       waves * c->reduce_write * t->area + c->reduce_all * t->sums * parts);
+}
+
+void brim_cuda_estimate(const outline *problem, bool guess, estimates *list) {
+    const outline o = *problem;
+    const float guessed_sharers = guess;
+    const bool invariant = o.chunks > 0;
+    const float least_parts = most(2, o.chunks);
+    const float most_parts = invariant ? least(o.chunks, o.most_parts) : o.most_parts;
+    const float least_even_load = invariant || o.most_parts < 2 ? never_ns : 0.5F;
+    const float least_chunked = o.chunks > 1;
+    const int32_t count = list->count;
+    for (int32_t i = 0; i < count; i++) {
+        const tiling_costs t = cost_tiling(&o, guessed_sharers, list, i);
+        const float waves = round_up(t.load);
+        const float whole =
+            only_if(list->chunked[i] >= least_chunked,
+                    overlapped(waves * t.tile_ns, t.device_ns) + waves * t.store_ns);
+        const float even = only_if(
+            (t.load > least_even_load) & (4 * t.area * t.groups * list->places[i] <= o.spare_bytes),
+            overlapped(t.load * t.tile_ns, t.device_ns) + waves * t.store_ns + 2 * c->arrive +
+                (c->arrive_read + 128 * c->arrive_all) * t.area);
+
+        const float filling = least(1 / t.load, most_parts);
+        const float parts = most(round_down(filling), least_parts);
+        const float reach = t.groups > 2 ? 1 : cluster_reach;
+        const float near = most(
+            round_down(least(least(reach / t.load, most_parts), MAX_CLUSTER_GROUPS / t.groups)),
+            least_parts);
+        const float near_waves = round_up(t.load * near / (near * t.groups > 2 ? reach : 1));
+        const float cluster =
+            only_if((near <= most_parts) & (near * t.groups <= MAX_CLUSTER_GROUPS),
+                    in_cluster_ns(&t, near, near_waves));
+        const float workspace =
+            only_if(parts <= most_parts, in_workspace_ns(&o, &t, parts, round_up(t.load * parts)));
+
+        list->way_ns[WAY_WHOLE][i] = whole;
+        list->way_ns[WAY_EVEN][i] = even;
+        list->way_ns[WAY_CLUSTER][i] = cluster;
+        list->way_ns[WAY_WORKSPACE][i] = workspace;
+        list->cluster_parts[i] = near;
+        list->workspace_parts[i] = parts;
+        list->ns[i] = least(least(whole, even), least(cluster, workspace)) + o.fixed_ns +
+                      c->first_stage * LINE_BYTES * list->stage_lines[i] +
+                      c->cluster_start / 2 * (list->sharers[0][i] + list->sharers[1][i]) +
+                      (1 - list->half[i]) * (c->whole_start + c->late_start / 2);
+    }
+}
