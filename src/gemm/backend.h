@@ -70,8 +70,17 @@ typedef struct gemm_task {
     _Alignas(8) unsigned char notes[320]; /* and room for what it works out once */
 } gemm_task;
 
+/*
+ * A cluster of over 8 groups cannot start in a part of the device, or while other work holds a few
+ * units in each region. So one is chosen only if no workspace could do its job, or splits are
+ * forced.
+ */
+static inline int32_t gemm_most_cluster_groups(const brim_gemm_preference *preference) {
+    return preference->workspace_limit_bytes < 1 << 20 || preference->splits ? 16 : 8;
+}
+
 /* How many of a device's workers a collective is taken to displace. */
-static inline int64_t brim_gemm_held_workers(int64_t workers) {
+static inline int64_t gemm_held_workers(int64_t workers) {
     return (workers + 10) / 16;
 }
 

@@ -94,7 +94,7 @@ static void try_cluster_splits(const gemm_enumeration *e, gemm_candidate *candid
     const int32_t groups = candidate->solution.cluster_m * candidate->solution.cluster_n;
     int tried = 0;
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes && tried < 3; i++) {
-        if (sizes[i] > most || sizes[i] * groups > sizes[0])
+        if (sizes[i] > most || sizes[i] * groups > gemm_most_cluster_groups(e->preference))
             continue;
         if (candidate->partition.tiles <=
                 e->backend->resident_workers(e->task, candidate, sizes[i] * groups) ||
@@ -159,7 +159,7 @@ static void try_tail_for_busy_device(const gemm_enumeration *e, gemm_candidate *
                                      int64_t fixed) {
     const int64_t tiles = candidate->partition.tiles;
     const int64_t workers = candidate->solution.workers;
-    const int64_t left = workers - brim_gemm_held_workers(workers);
+    const int64_t left = workers - gemm_held_workers(workers);
     const int64_t ragged = tiles - partition_divide(tiles, left) * left;
     if (e->backend->runs_on_workers || left == workers || tiles < left || ragged == 0 ||
         2 * ragged > left || candidate->partition.iterations < MIN_ITERATIONS_FOR_BUSY_TAIL ||

@@ -92,6 +92,10 @@ static void consider(gemm_search *search, gemm_candidate *candidate) {
     const char *reason = brim_gemm_candidate_check(search->backend, search->task, candidate);
     if (!reason && exceeds_budget(search, candidate))
         reason = "its grid would occupy more compute units than the budget";
+    if (!reason && solution->fixup == BRIM_FIXUP_CLUSTER &&
+        solution->splits * solution->cluster_m * solution->cluster_n >
+            gemm_most_cluster_groups(&search->preference))
+        reason = "a cluster of over 8 groups may find no room on a shared device";
     if (reason) {
         reject(search, candidate, STAGE_SCHEDULE, reason);
         return;

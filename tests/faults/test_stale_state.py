@@ -93,3 +93,25 @@ def test_a_graph_outlives_its_thread_and_its_plans(real_gpu, torch):
             captured.product.operands[operand].write(fresh.values[name])
         graph.replay()
         fresh.check(captured.product.result(), f"replay {seed}")
+
+
+@pytest.mark.parametrize("side", [256, 1000, 1027])
+def test_each_launch_reads_what_the_one_before_it_wrote(real_gpu, torch, side):
+    """Launches overlap in a graph. Here they permute rows and columns in turn, which is exact."""
+    generator = torch.Generator("cuda").manual_seed(side)
+    order = torch.randperm(side, generator=generator, device="cuda")
+    permute = torch.eye(side, dtype=torch.bfloat16, device="cuda")[order]
+    x = torch.randn(side, side, generator=generator, device="cuda").bfloat16()
+    y, expected = torch.zeros_like(x), x.clone()
+    made = 4 * plans(brim.describe(permute, x, y), real_gpu)
+    workspace = brim.Buffer.allocate(max(plan.solution.workspace_bytes for plan in made), real_gpu)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for plan in made:
+            plan.run(permute, x, y, workspace=workspace)
+            plan.run(y, permute, x, workspace=workspace)
+    for _ in range(10):
+        graph.replay()
+        for _ in made:
+            expected = expected[order][:, order.argsort()]
+        assert torch.equal(x, expected)

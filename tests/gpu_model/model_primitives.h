@@ -12,6 +12,7 @@
 #define DEVICE static inline
 #define UNROLL
 #define UNROLL_TWICE
+#define UNLIKELY(condition) (condition)
 #define NO_UNROLL
 
 /* What the stand-in driver looks up, as brim_model_kernel_<name>. */

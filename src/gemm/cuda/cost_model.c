@@ -100,6 +100,12 @@ static float units_in_use(const run_shape *run) {
     return least(1, run->running / (float)run->task->device->info.compute_units);
 }
 
+/* A cluster lies in one of the chip's seven or eight regions, whose units share a way to L2. */
+static float groups_in_a_region(const run_shape *run) {
+    const float running = least(run->running, (float)(run->whole_units * run->groups));
+    return most((float)run->cluster, running / 7.5F);
+}
+
 static float start_ns(const run_shape *run) {
     const cuda_costs *c = run->costs;
     const gemm_candidate *candidate = run->candidate;
@@ -134,6 +140,8 @@ static float multiply_ns(const run_shape *run) {
 typedef struct load_costs {
     float request_ns;
     float receive_ns;
+    float region_ns;
+    float hot_ns;
     float boxes;
     float thread_lines;
     float cache_ns;
@@ -160,8 +168,12 @@ static void add_operand(const run_shape *run, int32_t side, load_costs *loads) {
 
     const float counted = across ? least(lines, 64 * ceilf(size / 64)) : least(lines, size);
     if (view->fits_tma) {
-        loads->request_ns += (across ? counted / sharers : least(counted, lines / sharers)) *
-                             c->request_line[alignment];
+        const float requested = across ? counted / sharers : least(counted, lines / sharers);
+        loads->request_ns += requested * (c->request_line[alignment] + c->request_miss / readers);
+        loads->region_ns +=
+            requested * c->cache_line[alignment] * (c->region + c->region_miss / readers);
+        loads->hot_ns += c->hot_line * least(readers, run->running / (float)run->groups) /
+                         (c->hot_spread + counted);
         loads->receive_ns += counted * c->receive_line[alignment];
         loads->boxes = most(loads->boxes, across ? counted / 64 : 1);
     } else {
@@ -218,7 +230,9 @@ static float main_loop_ns(const run_shape *run) {
         on_unit * crowded * multiply_ns(run) * (1 + c->throttle * units_in_use(run) * run->filled);
     const float threads =
         loads.thread_lines > 0 ? c->thread_iteration + c->thread_line * loads.thread_lines : 0;
-    const float unit_loads = on_unit * most(most(loads.request_ns, loads.receive_ns), threads);
+    const float unit_loads =
+        on_unit * most(most(loads.request_ns, loads.receive_ns),
+                       most(threads, loads.region_ns * groups_in_a_region(run)));
 
     const float stages = (float)stages_in_run(cuda_task_of(run->task), run->candidate);
     const float step =
@@ -245,7 +259,9 @@ static float main_loop_ns(const run_shape *run) {
         run->half
             ? 1 + units_in_use(run) * (c->half_drag + c->cluster_drag * doublings(run->cluster))
             : 1;
-    return drag * slowest * sqrtf(sqrtf(1 + c->overlap * others));
+    return drag * slowest * sqrtf(sqrtf(1 + c->overlap * others)) + on_unit * loads.hot_ns +
+           least(multiply, c->cache_power * loads.cache_ns + c->memory_power * memory) * multiply *
+               scale;
 }
 
 /* The share of a pause between segments that the tensor cores sit out. */
@@ -317,7 +333,8 @@ static float pack_ns(const run_shape *run) {
     const brim_gemm_solution *solution = &run->candidate->solution;
     const int64_t lines = (solution->pack_a ? problem->m : 0) + (solution->pack_b ? problem->n : 0);
     const float bytes = 2 * (float)lines * (float)problem->k * (float)problem->batch_count;
-    return lines > 0 ? run->costs->pack + run->costs->pack_byte * bytes : 0;
+    const cuda_costs *c = run->costs;
+    return lines > 0 ? c->pack + c->pack_byte * bytes + (run->half ? c->pack_crowding : 0) : 0;
 }
 
 static float idle_ns(const run_shape *run) {
@@ -327,7 +344,7 @@ static float idle_ns(const run_shape *run) {
 /* How many times as long the run takes when other work holds a few units. */
 static float busy_factor(const run_shape *run) {
     const gemm_candidate *candidate = run->candidate;
-    const int64_t held = brim_gemm_held_workers(run->whole_units);
+    const int64_t held = gemm_held_workers(run->whole_units);
     const int64_t left = run->whole_units - held;
     const int64_t grid = partition_groups(candidate->partition, (int)candidate->solution.launch);
     if (grid <= left || left < 1)

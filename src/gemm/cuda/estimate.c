@@ -20,6 +20,7 @@ outline brim_cuda_outline(const gemm_task *task, const brim_gemm_preference *pre
                  .batches = (float)problem->batch_count,
                  .iterations = (float)partition_divide_up(problem->k, TILE_K),
                  .chunks = problem->invariant_axis ? (float)own->chunks : 0,
+                 .most_cluster_groups = (float)gemm_most_cluster_groups(preference),
                  .spare_bytes = (float)preference->workspace_limit_bytes};
     o.most_parts = preference->schedule == BRIM_SCHEDULE_DATA_PARALLEL ? 1 : o.iterations / 2;
     for (int32_t input = 0; input < 2; input++) {
@@ -98,7 +99,7 @@ static inline tiling_costs cost_tiling(const outline *o, float guess, const esti
     }
     const float width = list->width[i];
     const float area = list->extents[0][i] * list->extents[1][i];
-    const float multiply = c->cycle * (1 + c->throttle) / 64 * area / width *
+    const float multiply = c->cycle * (1 + 0.8F * c->throttle) / 64 * area / width *
                            (most(2 * width, c->operand_cycles * (64 + width)) + c->block_cycles);
     /* Tiles of such a width do not start on cache lines. */
     const bool ragged_width = list->stage_lines[i] > list->extents[0][i] + list->extents[1][i];
@@ -162,11 +163,11 @@ void brim_cuda_estimate(const outline *problem, bool guess, estimates *list) {
         const float parts = most(round_down(filling), least_parts);
         const float reach = t.groups > 2 ? 1 : cluster_reach;
         const float near = most(
-            round_down(least(least(reach / t.load, most_parts), MAX_CLUSTER_GROUPS / t.groups)),
+            round_down(least(least(reach / t.load, most_parts), o.most_cluster_groups / t.groups)),
             least_parts);
         const float near_waves = round_up(t.load * near / (near * t.groups > 2 ? reach : 1));
         const float cluster =
-            only_if((near <= most_parts) & (near * t.groups <= MAX_CLUSTER_GROUPS),
+            only_if((near <= most_parts) & (near * t.groups <= o.most_cluster_groups),
                     in_cluster_ns(&t, near, near_waves));
         const float workspace =
             only_if(parts <= most_parts, in_workspace_ns(&o, &t, parts, round_up(t.load * parts)));

@@ -21,6 +21,7 @@ typedef struct outline {
     float batches;
     float iterations;
     float most_parts;
+    float most_cluster_groups;
     float chunks;      /* the parts that batch invariance asks for, or 0 */
     float spare_bytes; /* of the workspace; negative if the packed inputs do not fit */
     bool across[2];

@@ -15,11 +15,6 @@ _Static_assert(SAME(ELEMENT_FP16, BRIM_TYPE_FP16) && SAME(ELEMENT_BF16, BRIM_TYP
                "the kernels' constants are the API's");
 _Static_assert(GEMM_COUNTER_BYTES == 32, "the kernels space their counters so");
 
-static int knob(const char *name, int otherwise) {
-    const char *v = getenv(name);
-    return v ? atoi(v) : otherwise;
-}
-
 enum {
     /* How much of the inputs a launch draws into L2 while the kernel before it ends. */
     PREFETCH_BYTES = 1 << 20,
@@ -124,8 +119,7 @@ static void prepare_input(const gemm_task *task, const brim_gemm_plan *plan, int
     gemm->input_lines[side] = describe_lines(lines, batch_count);
     /* Along m or n, the edge is that of each tile if tiles have one, else that of the operand. */
     const int32_t across = extent % 64 && input->size > extent ? extent : (input->size + 7) & ~7;
-    const int32_t left_over =
-        mn_major ? (gemm->knob & 1 ? 0 : across % 64) : input->size % input->slice_lines;
+    const int32_t left_over = mn_major ? across % 64 : input->size % input->slice_lines;
     input->edge = left_over ? left_over : mn_major ? 64 : input->slice_lines;
     if (lines->fits_tma)
         input->maps = (mn_major || input->size > left_over) | (left_over > 0) << 1;
@@ -174,7 +168,7 @@ static int64_t choose_band_rows(const gemm_candidate *candidate) {
     const brim_gemm_solution *solution = &candidate->solution;
     const double aspect =
         (double)(solution->tile_n * solution->cluster_n) / (solution->tile_m * solution->cluster_m);
-    const double square = sqrt(candidate->resident * aspect) * knob("K_BAND", 100) / 100;
+    const double square = sqrt(candidate->resident * aspect);
     const double rows = fmax(square, (double)candidate->resident / (double)candidate->tile_columns);
     const int64_t bands = (int64_t)fmax(1, round((double)candidate->tile_rows / rows));
     return partition_divide_up(candidate->tile_rows, bands);
@@ -192,7 +186,7 @@ static int32_t choose_prefetch_iterations(const gemm_candidate *candidate,
              (inputs[0].prefetch_mask + 1) +
          (double)(candidate->kernel->tile_n << gemm->sharing.column_bits) /
              (inputs[1].prefetch_mask + 1));
-    return (int32_t)ceil(knob("K_PREFETCH", PREFETCH_BYTES >> 10) * 1024.0 / iteration_bytes);
+    return (int32_t)ceil(PREFETCH_BYTES / iteration_bytes);
 }
 
 static void prepare_shared_memory(const cuda_task *own, const gemm_candidate *candidate,
@@ -278,7 +272,7 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
     gemm->launch = (int32_t)solution->launch;
     gemm->fixup = (int32_t)solution->fixup;
     gemm->chunks = own->chunks;
-    gemm->knob = knob("K_KERNEL", 0);
+
     prepare_input(task, plan, 0, prepared);
     prepare_input(task, plan, 1, prepared);
     gemm->prefetch_iterations = choose_prefetch_iterations(candidate, gemm);

@@ -224,7 +224,8 @@ void brim_cuda_shortlist_tilings(const gemm_task *task, gemm_search *search) {
         list_clusters(&c, tiles.entries[i], &tilings);
     for (sketch *s = tilings.entries; s < tilings.entries + tilings.count; s++) {
         const cuda_row *row = &brim_cuda_rows[s->row];
-        s->half = SHAPE_HAS(row->flavor, solo) || (row->groups_per_unit > 1 && s->ns < SHORT_NS);
+        s->half = SHAPE_HAS(row->flavor, solo) ||
+                  (row->groups_per_unit > 1 && s->ns < SHORT_NS && !s->packing);
         s->ns = weigh_likeliest_way(&c, s);
         keep(&finalists, s);
     }

@@ -71,39 +71,24 @@ DEVICE void prefetch_maps(const gemm_parameters *p) {
         tma_prefetch_map(&p->d_edge_map);
 }
 
-DEVICE void produce(const gemm_parameters *p, uint32_t warp) {
-    if (UNALIGNED)
-        produce_by_threads(p, warp);
-    else if (warp == 0)
-        produce_by_tma(p, 0);
-    else if (warp == 1)
-        produce_by_tma(p, 1);
-    else
-        start_pipeline(p);
-}
-
-/* A lone warp is slow, and a run is not over before its last group is, so all share the set-up. */
-DEVICE void set_up(const gemm_parameters *p, uint32_t warp) {
-    if (!elect_one())
-        return;
-    if (warp == 0)
-        prefetch_maps(p);
-    if (warp < 3)
-        init_pipeline(p, warp);
-    else if (warp == 3)
-        write_first_item(p);
-}
-
 DEVICE void gemm(const gemm_parameters *p) {
     const uint32_t warp = warp_index();
+    /* A lone warp is slow, and a run is not over before its last group is, so five set up. */
+    if (warp == FIRST_PRODUCER_WARP && elect_one())
+        write_first_item(p);
+    if (warp < 3 && elect_one())
+        init_pipeline(p, warp);
+    if (warp == 3 && elect_one())
+        prefetch_maps(p);
+    start_pipeline(p);
     if (warp >= FIRST_PRODUCER_WARP) {
         if (MOVES_REGISTERS)
             shrink_registers(PRODUCER_REGISTERS);
-        produce(p, warp - FIRST_PRODUCER_WARP);
+        if (UNALIGNED)
+            produce_by_threads(p, warp - FIRST_PRODUCER_WARP);
+        else if (warp < FIRST_PRODUCER_WARP + 2 && elect_one())
+            produce_by_tma(p, warp > FIRST_PRODUCER_WARP);
     } else {
-        set_up(p, warp);
-        sync_warp();
-        start_pipeline(p);
         if (MOVES_REGISTERS)
             grow_registers(CONSUMER_REGISTERS);
         consume(p, warp / 4);

@@ -8,6 +8,10 @@
 #include "gemm/cuda/kernels/counts.h"
 #include "gemm/cuda/kernels/work.h"
 
+enum {
+    MAX_BOXES = ((TILE_M > TILE_N ? TILE_M : TILE_N) + 63) / 64
+};
+
 /*
  * A group's part in loading one operand's tile. The groups that share the tile each load a slice
  * for all: of its lines if they run along K, else of the lines of each 64-wide block.
@@ -21,7 +25,6 @@ typedef struct tma_operand {
     const tensor_map *map;
     const tensor_map *last_map; /* for its last box, which may be narrower */
     int32_t mn_major;
-    int32_t extent;
     int32_t boxes;
     int32_t first; /* the row of A, or the column of B */
     int32_t k_offset;
@@ -31,7 +34,6 @@ typedef struct tma_operand {
     uint32_t ranks;  /* the groups that receive it; 0 for this one alone */
 } tma_operand;
 
-/* For a constant `side`. */
 DEVICE tma_operand describe_operand(const gemm_parameters *p, int side, group_place place) {
     const gemm_input *input = &p->inputs[side];
     const int32_t extent = side ? TILE_N : TILE_M;
@@ -43,7 +45,6 @@ DEVICE tma_operand describe_operand(const gemm_parameters *p, int side, group_pl
     tma_operand operand = {&p->input_maps[side][0],
                            &p->input_maps[side][0],
                            input->mn_major,
-                           extent,
                            1,
                            first + line,
                            0,
@@ -90,8 +91,8 @@ DEVICE void load_stage(const gemm_parameters *p, const tma_operand *operand, int
     const uint32_t to = stage_address(p, stage) + operand->offset;
     const int32_t k = (int32_t)iteration * TILE_K + operand->k_offset;
     if (mn_major) {
-        const int32_t last = operand->extent > 64 ? operand->boxes - 1 : 0;
-        UNROLL for (int32_t block = 0; block * 64 + 64 < operand->extent; block++) {
+        const int32_t last = MAX_BOXES > 1 ? operand->boxes - 1 : 0;
+        UNROLL for (int32_t block = 0; block + 1 < MAX_BOXES; block++) {
             if (block < last)
                 load_box(operand, operand->map, multicast, to + block * BLOCK_BYTES,
                          operand->first + block * 64, k, full);
@@ -161,44 +162,35 @@ DEVICE void prefetch_partial(const gemm_parameters *p, uint32_t item) {
 }
 
 /*
- * A producer warp of an aligned kernel, for a constant `side`. That of A also posts the work. Where
- * it can, each gets ready for its first segment before the pipeline starts.
+ * A producer of an aligned kernel. That of A, on side 0, also posts the work. Both run the same
+ * instructions: at the start, fetching those takes longer than running them.
  */
 DEVICE void produce_by_tma(const gemm_parameters *p, int side) {
     work_cursor cursor = start_work(p);
-    int ready = cursor.step > 0;
-    const partition_segment segment = first_segment(p);
-    item_loop loop = loop_of(segment);
-    const group_place place = locate_group(&p->sharing, (uint32_t)segment.tile, rank_in_worker(p));
-    tma_operand operand = describe_operand(p, side, place);
-    start_pipeline(p);
-
-    if (!elect_one())
-        return;
-
-    if (ready && !side)
-        barrier_arrive(barrier_at(ITEM_POSTED, 0));
-    if (ready)
-        prefetch_segment(p, side, &operand, place, loop);
-
     ring stage = {0, 0};
-    for (ring item = {0, 0};; ready = 1) {
-        if (ready) {
-            load_segment(p, &operand, loop, &stage);
-            if (side && p->prefetch_partials)
-                prefetch_partial(p, item.index);
-            if (side)
-                barrier_arrive(barrier_at(ITEM_DONE, item.index));
-            ring_advance(&item, ITEM_SLOTS);
-        }
-        if (side)
+    ring item = {0, 0};
+    if (!side && cursor.step > 0)
+        barrier_arrive(barrier_at(ITEM_POSTED, 0));
+    for (int first = 1, known = cursor.step > 0;; known = 0) {
+        if (UNLIKELY(!known)) {
+            if (!side)
+                post_next_item(p, &cursor, item);
             barrier_wait(barrier_at(ITEM_POSTED, item.index), item.parity);
-        else
-            post_next_item(p, &cursor, item);
-        loop = read_item_loop(item.index);
-        if (loop.iterations == 0)
+        }
+        const item_loop loop = read_item_loop(item.index);
+        if (UNLIKELY(loop.iterations == 0))
             break;
-        operand = describe_operand(p, side, read_item_place(item.index));
+        const group_place place = read_item_place(item.index);
+        const tma_operand operand = describe_operand(p, side, place);
+        if (first)
+            prefetch_segment(p, side, &operand, place, loop);
+        first = 0;
+        load_segment(p, &operand, loop, &stage);
+        if (side && p->prefetch_partials)
+            prefetch_partial(p, item.index);
+        if (side)
+            barrier_arrive(barrier_at(ITEM_DONE, item.index));
+        ring_advance(&item, ITEM_SLOTS);
     }
     if (side)
         drain_pipeline(p, stage);

@@ -279,7 +279,7 @@ DEVICE void finish_stage(const gemm_parameters *p, const copier *own, uint32_t s
 DEVICE void copy_segment(const gemm_parameters *p, uint32_t warp, item_loop loop, group_place place,
                          ring *stage) {
     const copier own = prepare_copier(p, place);
-    const tma_operand operands[2] = {describe_operand(p, 0, place), describe_operand(p, 1, place)};
+    const tma_operand operand = describe_operand(p, (int)warp % 2, place);
     const uint32_t depth = p->stages >= 5 ? MAX_COPIES_IN_FLIGHT : p->stages >= 3 ? 2 : 1;
     ring oldest = *stage;
     uint32_t iteration = loop.k_first;
@@ -288,7 +288,7 @@ DEVICE void copy_segment(const gemm_parameters *p, uint32_t warp, item_loop loop
         NO_UNROLL for (; started < loop.iterations && started < finished + depth; started++) {
             barrier_wait(barrier_at(STAGE_EMPTY, stage->index), stage->parity ^ 1);
             UNROLL for (int side = 0; side < 2; side++)
-                start_operand(p, side, warp, place, &operands[side], &own, iteration, stage->index);
+                start_operand(p, side, warp, place, &operand, &own, iteration, stage->index);
             copy_commit();
             iteration = next_iteration(loop, iteration);
             ring_advance(stage, p->stages);
@@ -300,7 +300,7 @@ DEVICE void copy_segment(const gemm_parameters *p, uint32_t warp, item_loop loop
 
 /* The producers of an unaligned kernel. The first also posts the work. */
 DEVICE void produce_by_threads(const gemm_parameters *p, uint32_t warp) {
-    start_pipeline(p);
+
     work_cursor cursor = start_work(p);
     ring stage = {0, 0};
     int written = cursor.step > 0;

@@ -106,7 +106,7 @@ typedef struct gemm_parameters {
     tensor_map d_edge_map;       /* the columns of a tile that those leave over */
     gemm_sharing sharing;
     gemm_input inputs[2];
-    int32_t knob;
+
     int32_t bf16;
     int32_t launch;
     int32_t fixup;

@@ -76,7 +76,6 @@ DEVICE void init_pipeline(const gemm_parameters *p, uint32_t warp) {
     fence_barrier_init();
 }
 
-/* Every warp calls this once. */
 DEVICE void start_pipeline(const gemm_parameters *p) {
     /* Nobody may use a barrier, here or in a peer, before it is initialised. */
     sync_threads(SYNC_GROUP, THREADS);

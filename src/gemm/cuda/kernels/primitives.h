@@ -18,6 +18,7 @@
 #define DEVICE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
 #define UNROLL_TWICE _Pragma("unroll 2")
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define NO_UNROLL _Pragma("unroll 1")
 
 /* Defines kernel `name`, which takes a `type` by value and runs `body(const type *)`. */

@@ -46,21 +46,16 @@ DEVICE item_share read_item_share(uint32_t slot) {
     return share;
 }
 
-DEVICE item_loop loop_of(partition_segment segment) {
-    const item_loop loop = {(uint32_t)(segment.k_end - segment.k_begin), (uint32_t)segment.k_begin,
-                            (uint32_t)segment.k_end, (uint32_t)segment.k_first};
-    return loop;
-}
-
 DEVICE void write_item(const gemm_parameters *p, partition work, uint32_t slot,
                        partition_segment segment) {
     if (segment.tile < 0) {
         shared_store(item_address(slot), 0);
         return;
     }
-    const item_loop loop = loop_of(segment);
-    const uint32_t steps[4] = {loop.iterations, loop.k_begin, loop.k_end, loop.k_first};
-    shared_store4(item_address(slot), steps);
+    const uint32_t loop[4] = {(uint32_t)(segment.k_end - segment.k_begin),
+                              (uint32_t)segment.k_begin, (uint32_t)segment.k_end,
+                              (uint32_t)segment.k_first};
+    shared_store4(item_address(slot), loop);
 
     uint32_t share[4] = {1, 0, 0, 0};
     if (segment.share >= 0) {
@@ -96,22 +91,14 @@ DEVICE work_cursor start_work(const gemm_parameters *p) {
     return cursor;
 }
 
-/* Without shares the change is none, and it tells the compiler that no share is even. */
-DEVICE partition simple_partition(const gemm_parameters *p) {
-    partition work = partition_of(&p->sharing);
-    work.splits = work.splits > 0 ? work.splits : 1;
-    return work;
-}
-
-/* Right only in those cases. */
-DEVICE partition_segment first_segment(const gemm_parameters *p) {
-    return partition_unit_segment(simple_partition(p), group_index() >> p->sharing.group_bits, 0);
-}
-
 /* This needs no barrier, and so runs while they are initialised. */
 DEVICE void write_first_item(const gemm_parameters *p) {
-    if (start_work(p).step > 0)
-        write_item(p, simple_partition(p), 0, first_segment(p));
+    const work_cursor cursor = start_work(p);
+    partition work = partition_of(&p->sharing);
+    /* Without shares this changes nothing, and it tells the compiler that none is even. */
+    work.splits = work.splits > 0 ? work.splits : 1;
+    if (cursor.step > 0)
+        write_item(p, work, 0, partition_unit_segment(work, cursor.unit, 0));
 }
 
 /* The worker's first group claims a unit, and mails it to the others. */
