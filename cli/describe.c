@@ -81,6 +81,7 @@ void brim_json_solution(json *out, const brim_gemm_solution *solution) {
     brim_json_integer(out, "workers", solution->workers);
     brim_json_integer(out, "splits", solution->splits);
     brim_json_integer(out, "split_tiles", solution->split_tiles);
+    brim_json_integer(out, "compute_units", solution->compute_units);
     brim_json_integer(out, "workspace_bytes", solution->workspace_bytes);
     brim_json_number(out, "predicted_seconds", solution->predicted_seconds);
 }

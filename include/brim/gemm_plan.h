@@ -61,8 +61,10 @@ typedef struct brim_gemm_solution {
     int32_t pack_a;  /* nonzero if A is first copied to the workspace, to align it */
     int32_t pack_b;
     int32_t workers;
-    int32_t splits;      /* split-k and split-tail; otherwise 0 */
-    int64_t split_tiles; /* split-tail; otherwise 0 */
+    int32_t splits;        /* split-k and split-tail; otherwise 0 */
+    int64_t split_tiles;   /* split-tail; otherwise 0 */
+    int32_t compute_units; /* the budget that every launch of the plan keeps to; 0 for none */
+    int32_t reserved;      /* zero */
 
     /* What follows from them. */
     int64_t workspace_bytes; /* exact */
@@ -72,8 +74,10 @@ typedef struct brim_gemm_solution {
 /*
  * Fills `solutions` with up to `capacity` solutions that fit, the best first, and counts them in
  * `found`. Set solutions[0].struct_size; it is also the array's stride. A NULL preference is all
- * zeros. With nothing forced there is always a solution; otherwise BRIM_ERROR_NO_SOLUTION says what
- * stood in the way, with the bytes needed if that was the workspace limit.
+ * zeros. With nothing forced there is always a solution, short of 2^28 tiles on a GPU; otherwise
+ * BRIM_ERROR_NO_SOLUTION says what stood in the way, with the bytes needed if that was the
+ * workspace limit. The first solution does not depend on the capacity, and is found fastest with a
+ * capacity of 1. No later one is given a shorter predicted time.
  */
 BRIM_API brim_status brim_gemm_find_solutions(brim_device *device, const brim_gemm_problem *problem,
                                               const brim_gemm_preference *preference,

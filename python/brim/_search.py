@@ -77,6 +77,7 @@ class Solution:
     workers: int
     splits: int
     split_tiles: int
+    compute_units: int
     workspace_bytes: int
     predicted_seconds: float
 

@@ -86,7 +86,9 @@ class GemmSolution(Sized):
         _fields(c_char_p, "kernel")
         + _fields(c_int32, "schedule launch fixup tile_m tile_n tile_k cluster_m cluster_n")
         + _fields(c_int32, "swapped stages pack_a pack_b workers splits")
-        + _fields(c_int64, "split_tiles workspace_bytes")
+        + _fields(c_int64, "split_tiles")
+        + _fields(c_int32, "compute_units reserved")
+        + _fields(c_int64, "workspace_bytes")
         + _fields(c_double, "predicted_seconds")
     )
 

@@ -67,6 +67,13 @@ static const char *check_cluster_fixup(const gemm_backend *backend, const gemm_t
     return candidate->resident > 0 ? NULL : "not one cluster fits on the compute units allowed";
 }
 
+static bool exceeds_budget(const gemm_backend *backend, const gemm_task *task,
+                           const gemm_candidate *candidate) {
+    const int launch =
+        backend->runs_on_workers ? PARTITION_STATIC : (int)candidate->solution.launch;
+    return task->budget > 0 && partition_groups(candidate->partition, launch) > candidate->resident;
+}
+
 const char *brim_gemm_candidate_check(const gemm_backend *backend, const gemm_task *task,
                                       gemm_candidate *candidate) {
     const brim_gemm_solution *solution = &candidate->solution;
@@ -83,6 +90,8 @@ const char *brim_gemm_candidate_check(const gemm_backend *backend, const gemm_ta
     const char *reason = NULL;
     if (solution->fixup == BRIM_FIXUP_CLUSTER)
         reason = check_cluster_fixup(backend, task, candidate);
+    if (!reason && exceeds_budget(backend, task, candidate))
+        reason = "its grid would occupy more compute units than the budget";
     if (!reason && backend->reject_schedule)
         reason = backend->reject_schedule(task, candidate);
     return reason;
@@ -97,6 +106,8 @@ static const char *check_ranges(const gemm_candidate *candidate) {
         return "it names no launch style";
     if (solution->fixup == BRIM_FIXUP_AUTO || !brim_fixup_name(solution->fixup))
         return "it names no fix-up";
+    if (solution->compute_units < 0 || solution->reserved != 0)
+        return "compute_units must not be negative, and reserved must be zero";
     if (solution->workers < 1 || solution->workers > GEMM_MAX_WORKERS)
         return "workers must be from 1 to 1048576";
     if (gemm_schedule_has_splits(solution->schedule)

@@ -62,6 +62,7 @@ brim_status brim_gemm_plan_create(brim_device *device, const brim_gemm_problem *
     brim_gemm_solution decisions;
     BRIM_TRY(brim_sized_read("gemm: solution", solution, GEMM_SOLUTION_FIRST_SIZE, &decisions,
                              sizeof decisions));
+    brim_gemm_task_set_budget(&request.task, decisions.compute_units);
     gemm_candidate candidate;
     BRIM_TRY(brim_gemm_resolve(request.backend, &request.task, &decisions, &candidate));
     return brim_gemm_plan_build(&request, &candidate, plan);

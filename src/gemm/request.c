@@ -26,14 +26,21 @@ static void limit_compute_units(gemm_task *task, int32_t most) {
         task->compute_units = most;
 }
 
+void brim_gemm_task_set_budget(gemm_task *task, int32_t budget) {
+    limit_compute_units(task, budget);
+    task->budget =
+        budget > 0 && budget < task->device->info.compute_units ? task->compute_units : 0;
+}
+
 brim_status brim_gemm_request_open(gemm_request *request, brim_device *device,
                                    const brim_gemm_problem *problem,
                                    const brim_gemm_preference *preference) {
     BRIM_TRY(read_problem(request, device, problem));
     BRIM_TRY(brim_gemm_preference_read(device, preference, &request->preference));
-    limit_compute_units(&request->task, request->preference.compute_units);
+
     if (request->preference.queue)
         limit_compute_units(&request->task, request->preference.queue->compute_units);
+    brim_gemm_task_set_budget(&request->task, request->preference.compute_units);
     return request->backend->open(&request->task);
 }
 

@@ -19,6 +19,9 @@ typedef struct gemm_request {
 
 const gemm_backend *brim_gemm_backend(const brim_device *device);
 
+/* Lowers the task's compute units to a budget, of which 0 is none. */
+void brim_gemm_task_set_budget(gemm_task *task, int32_t budget);
+
 /* For a search: the task has the compute units that the preference and the settings leave. */
 brim_status brim_gemm_request_open(gemm_request *request, brim_device *device,
                                    const brim_gemm_problem *problem,

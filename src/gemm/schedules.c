@@ -161,9 +161,9 @@ static void try_tail_for_busy_device(const gemm_enumeration *e, gemm_candidate *
     const int64_t workers = candidate->solution.workers;
     const int64_t left = workers - gemm_held_workers(workers);
     const int64_t ragged = tiles - partition_divide(tiles, left) * left;
-    if (e->backend->runs_on_workers || left == workers || tiles < left || ragged == 0 ||
-        2 * ragged > left || candidate->partition.iterations < MIN_ITERATIONS_FOR_BUSY_TAIL ||
-        fixed == 1)
+    if (e->backend->runs_on_workers || left == workers || ragged == tiles % workers ||
+        tiles < left || ragged == 0 || 2 * ragged > left ||
+        candidate->partition.iterations < MIN_ITERATIONS_FOR_BUSY_TAIL || fixed == 1)
         return;
     set_schedule(candidate, BRIM_SCHEDULE_SPLIT_TAIL,
                  fixed ? fixed : partition_min(left / ragged, 4), ragged);

@@ -32,8 +32,8 @@ struct gemm_search {
     bool must_share; /* a schedule that shares tiles is forced: do not pass off one that has none */
     stage furthest;
     const char *reason;
-    int64_t least_workspace_bytes; /* among those rejected for their workspace */
-    brim_gemm_solution best_too_large;
+    brim_gemm_solution smallest; /* of those rejected for their workspace */
+    brim_gemm_solution fastest;
 };
 
 const brim_gemm_preference *brim_gemm_search_preference(const gemm_search *search) {
@@ -54,34 +54,19 @@ static void reject(gemm_search *search, const gemm_candidate *candidate, stage r
         search->visitor(&candidate->solution, reason, search->user_data);
 }
 
-static bool exceeds_budget(const gemm_search *search, const gemm_candidate *candidate) {
-    const int32_t budget = search->preference.compute_units;
-    if (budget == 0 || budget >= search->task->device->info.compute_units)
-        return false;
-    const int launch =
-        search->backend->runs_on_workers ? PARTITION_STATIC : (int)candidate->solution.launch;
-    return partition_groups(candidate->partition, launch) > candidate->resident;
-}
-
 static void reject_for_workspace(gemm_search *search, const gemm_candidate *candidate) {
     const brim_gemm_solution *solution = &candidate->solution;
     const bool first = search->furthest < STAGE_WORKSPACE;
-    if (first || solution->workspace_bytes < search->least_workspace_bytes)
-        search->least_workspace_bytes = solution->workspace_bytes;
-    if (first || solution->predicted_seconds < search->best_too_large.predicted_seconds)
-        search->best_too_large = *solution;
+    if (first || solution->workspace_bytes < search->smallest.workspace_bytes)
+        search->smallest = *solution;
+    if (first || solution->predicted_seconds < search->fastest.predicted_seconds)
+        search->fastest = *solution;
     reject(search, candidate, STAGE_WORKSPACE, "it needs more workspace than the limit");
 }
 
-/* However many solutions are asked for, the first is the same. So none may get ahead of it. */
-static void rank(gemm_search *search, gemm_candidate *candidate) {
-    brim_gemm_solution *solution = &candidate->solution;
-    if (search->choice.kernel && solution->predicted_seconds <= search->choice.predicted_seconds) {
-        solution->predicted_seconds = search->choice.predicted_seconds;
-        if (memcmp(solution, &search->choice, offsetof(brim_gemm_solution, workspace_bytes)) == 0)
-            return;
-    }
-    brim_gemm_ranking_add(&search->ranking, candidate);
+static bool is_the_choice(const gemm_search *search, const brim_gemm_solution *solution) {
+    return search->choice.kernel &&
+           memcmp(solution, &search->choice, offsetof(brim_gemm_solution, workspace_bytes)) == 0;
 }
 
 /* The task predicates, then the cost model. */
@@ -90,8 +75,7 @@ static void consider(gemm_search *search, gemm_candidate *candidate) {
     solution->workspace_bytes = 0;
     solution->predicted_seconds = 0;
     const char *reason = brim_gemm_candidate_check(search->backend, search->task, candidate);
-    if (!reason && exceeds_budget(search, candidate))
-        reason = "its grid would occupy more compute units than the budget";
+
     if (!reason && solution->fixup == BRIM_FIXUP_CLUSTER &&
         solution->splits * solution->cluster_m * solution->cluster_n >
             gemm_most_cluster_groups(&search->preference))
@@ -111,8 +95,8 @@ static void consider(gemm_search *search, gemm_candidate *candidate) {
     if (solution->workspace_bytes > search->preference.workspace_limit_bytes ||
         solution->workspace_bytes == INT64_MAX)
         reject_for_workspace(search, candidate);
-    else
-        rank(search, candidate);
+    else if (!is_the_choice(search, solution))
+        brim_gemm_ranking_add(&search->ranking, candidate);
 }
 
 static bool differs(int32_t forced, int32_t value) {
@@ -138,6 +122,7 @@ static bool admit(gemm_search *search, gemm_candidate *candidate) {
     const brim_gemm_preference *preference = &search->preference;
     candidate->solution.struct_size = sizeof candidate->solution;
     candidate->solution.kernel = candidate->kernel->name;
+    candidate->solution.compute_units = search->task->budget;
     const char *reason = reject_by_preference(preference, &candidate->solution);
     if (reason) {
         reject(search, candidate, STAGE_PREFERENCE, reason);
@@ -182,10 +167,10 @@ static brim_status explain_failure(const gemm_search *search) {
         return BRIM_FAIL(
             BRIM_ERROR_NO_SOLUTION,
             "gemm: no solution: %s with a %s launch needs %" PRId64 " bytes of workspace (%" PRId64
-            " at its fastest), and the limit is %" PRId64,
-            brim_schedule_name(search->best_too_large.schedule),
-            brim_launch_style_name(search->best_too_large.launch), search->least_workspace_bytes,
-            search->best_too_large.workspace_bytes, preference->workspace_limit_bytes);
+            " for the fastest solution), and the limit is %" PRId64,
+            brim_schedule_name(search->smallest.schedule),
+            brim_launch_style_name(search->smallest.launch), search->smallest.workspace_bytes,
+            search->fastest.workspace_bytes, preference->workspace_limit_bytes);
     if (search->furthest <= STAGE_PREFERENCE)
         return BRIM_FAIL(BRIM_ERROR_NO_SOLUTION,
                          "gemm: no solution: the catalogue of %s has nothing for this problem with "
@@ -202,7 +187,7 @@ static bool forces_nothing(const brim_gemm_preference *p) {
              p->workers | p->grid_multiplier);
 }
 
-/* Leaves the best of the shortlist in the ranking, if there is one. */
+/* Leaves the best of the shortlist in the ranking, if there is one, where none can pass it. */
 static void choose_from_shortlist(gemm_search *search) {
     if (!search->backend->shortlist || !forces_nothing(&search->preference))
         return;
@@ -210,8 +195,19 @@ static void choose_from_shortlist(gemm_search *search) {
     search->ranking.capacity = 1;
     search->backend->shortlist(search->task, search);
     search->ranking.capacity = capacity;
-    if (search->ranking.count > 0)
-        search->choice = search->ranking.kept[0].solution;
+    if (search->ranking.count == 0)
+        return;
+    search->choice = search->ranking.kept[0].solution;
+    search->ranking.kept[0].solution.predicted_seconds = -1;
+}
+
+/* The few that the shortlist missed follow the choice, in their order but with its time. */
+static void sort_ranking(gemm_search *search) {
+    brim_gemm_ranking_sort(&search->ranking);
+    for (int32_t i = 0; search->choice.kernel && i < search->ranking.count; i++) {
+        double *seconds = &search->ranking.kept[i].solution.predicted_seconds;
+        *seconds = fmax(*seconds, search->choice.predicted_seconds);
+    }
 }
 
 brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
@@ -244,7 +240,7 @@ brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
         search.choice.kernel = NULL;
         backend->propose(task, &search);
     }
-    brim_gemm_ranking_sort(&search.ranking);
+    sort_ranking(&search);
     *found = search.ranking.count;
     return search.ranking.count > 0 ? BRIM_OK : explain_failure(&search);
 }

@@ -1,6 +1,7 @@
 """A plan keeps to the compute units that it is given, and stays right on fewer."""
 
 import ctypes
+import dataclasses
 
 import pytest
 
@@ -24,6 +25,14 @@ def test_no_grid_is_larger_than_the_budget(budget, workspace_limit_bytes):
         problem = Case(*shape, "bf16").problem()
         for solution in brim.find_solutions(problem, preference, "h100", limit=40):
             assert groups_of(brim.Plan(problem, solution, "h100")) <= budget, solution
+
+
+def test_a_solution_carries_its_budget():
+    problem = Case(4096, 4096, 4096, "bf16").problem()
+    solution = brim.Plan(problem, brim.Preference(compute_units=78), "h100").solution
+    assert solution.compute_units == 78
+    with pytest.raises(brim.InvalidArgumentError, match="budget"):
+        brim.Plan(problem, dataclasses.replace(solution, workers=132), "h100")
 
 
 @pytest.mark.parametrize("budget", [1, 7, 78, 131])

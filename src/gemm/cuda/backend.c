@@ -108,6 +108,9 @@ static const char *reject_schedule(const gemm_task *task, const gemm_candidate *
         return "the kernels share at most 2^30 iterations, in 2^20 shares";
     if (p.whole_tiles > 0 && !SHAPE_HAS(row->flavor, chunked) && own->chunks > 1)
         return "batch invariance sums a whole tile in chunks, which takes a chunked kernel";
+    if (solution->fixup == BRIM_FIXUP_SECOND_KERNEL && task->budget > 0 &&
+        (p.tiles - p.whole_tiles) * solution->cluster_m * solution->cluster_n > task->budget)
+        return "the second kernel has a group for each shared tile, which is over the budget";
     if (solution->fixup != BRIM_FIXUP_CLUSTER)
         return NULL;
     if (SHAPE_HAS(row->flavor, pingpong))

@@ -112,8 +112,9 @@ static float start_ns(const run_shape *run) {
     /* The share of the places for clusters of this size that a run takes. */
     const float taken = run->running / (float)(candidate->resident * run->groups);
     const float late = most(0, least(1, (taken - c->late_from) * c->late_slope));
-    float ns = c->start + late * c->late_start + (run->half ? 0 : c->whole_start) +
-               c->cluster_start * doublings(run->cluster) +
+    float ns = c->start + late * c->late_start +
+               (run->half && run->cluster == 1 ? c->loose_start : 0) +
+               (run->half ? 0 : c->whole_start) + c->cluster_start * doublings(run->cluster) +
                c->first_stage * (float)stage_bytes(cuda_task_of(run->task), candidate);
     if (candidate->partition.shares > 0 && candidate->partition.splits == 0)
         ns += c->even_start;
@@ -148,6 +149,7 @@ typedef struct load_costs {
     float cache_lines;
     float memory_ns;
     float input_bytes;
+    float followed_bytes; /* that other workers ask for while they are still on their way */
 } load_costs;
 
 static void add_operand(const run_shape *run, int32_t side, load_costs *loads) {
@@ -190,9 +192,11 @@ static void add_operand(const run_shape *run, int32_t side, load_costs *loads) {
     const float width = (float)(extent * (input ? solution->cluster_n : solution->cluster_m));
     const float drift = across && alignment > 0 && size > width ? c->drift / width : 0;
     loads->input_bytes += bytes;
+    loads->followed_bytes += bytes * (1 - 1 / readers);
     loads->memory_ns += bytes * c->read_byte[alignment_class(view->line_stride)] *
                         (across ? c->read_across : 1) *
-                        (is_packed(solution, input) ? c->packed_read : 1) * (1 + drift);
+                        (is_packed(solution, input) ? c->packed_read : 1) *
+                        (1 + drift + c->crossing * (1 - 1 / readers));
 }
 
 /* Beyond reading each input once: what later waves, and workers that are out of step, miss in L2.
@@ -261,7 +265,8 @@ static float main_loop_ns(const run_shape *run) {
             : 1;
     return drag * slowest * sqrtf(sqrtf(1 + c->overlap * others)) + on_unit * loads.hot_ns +
            least(multiply, c->cache_power * loads.cache_ns + c->memory_power * memory) * multiply *
-               scale;
+               scale +
+           c->follow_byte * loads.followed_bytes * memory * scale;
 }
 
 /* The share of a pause between segments that the tensor cores sit out. */
@@ -276,12 +281,10 @@ static float store_ns(const run_shape *run) {
     const brim_gemm_solution *solution = &run->candidate->solution;
     const matrix_lines *output = &cuda_task_of(run->task)->output;
     const gemm_kernel *kernel = &run->row->kernel;
-    const int32_t path = store_path(run->task);
+
     const int32_t extent = output->are_columns ? solution->tile_m : solution->tile_n;
-    const float element = path == STORE_BOXES_BY_TMA
-                              ? c->store_element[alignment_class(output->line_stride | extent)]
-                          : path == STORE_STRIPS ? c->strip_element
-                                                 : c->thread_store_element;
+    const float element =
+        store_element_ns(c, store_path(run->task), alignment_class(output->line_stride | extent));
     const int32_t boxes = kernel->tile_m / 64 * ((kernel->tile_n + 63) / 64);
     float ns = c->store +
                c->store_box * (float)boxes /

@@ -3,6 +3,7 @@
 #define BRIM_GEMM_CUDA_COST_MODEL_H
 
 #include "gemm/backend.h"
+#include "gemm/cuda/kernels/parameters.h"
 
 typedef struct cuda_costs {
 #define COST(name, value) float name;
@@ -24,6 +25,12 @@ static const cuda_costs hopper_costs = {
 static inline int32_t alignment_class(int64_t elements) {
     const int32_t bits = __builtin_ctzll((uint64_t)elements | 64);
     return bits < 3 ? 3 : 6 - bits;
+}
+
+static inline float store_element_ns(const cuda_costs *c, int32_t path, int32_t alignment) {
+    return path == STORE_BOXES_BY_TMA ? c->store_element[alignment]
+           : path == STORE_STRIPS     ? c->strip_element
+                                      : c->thread_store_element;
 }
 
 /* One instruction each, which fminf and fmaxf are not. */

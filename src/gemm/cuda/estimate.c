@@ -15,8 +15,7 @@ outline brim_cuda_outline(const gemm_task *task, const brim_gemm_preference *pre
     const brim_gemm_problem *problem = task->problem;
     outline o = {.sizes = {(float)problem->m, (float)problem->n},
                  .fixed_ns = packing ? c->pack : 0,
-                 .store_ns = store_path(task) == STORE_BOXES_BY_TMA ? c->store_element[0]
-                                                                    : c->thread_store_element,
+                 .store_ns = store_element_ns(c, store_path(task), 0),
                  .batches = (float)problem->batch_count,
                  .iterations = (float)partition_divide_up(problem->k, TILE_K),
                  .chunks = problem->invariant_axis ? (float)own->chunks : 0,
@@ -33,12 +32,14 @@ outline brim_cuda_outline(const gemm_task *task, const brim_gemm_preference *pre
         o.receive_ns[input] = view->fits_tma ? c->receive_line[alignment] : 0;
         o.thread_ns[input] = view->fits_tma ? 0 : c->thread_line;
         o.cache_ns[input] = lines * c->cache_line[alignment];
-        o.memory_ns += lines * LINE_BYTES * c->read_byte[alignment];
+        o.read_ns[input] = lines * LINE_BYTES * c->read_byte[alignment];
         o.drift_ns[input] = o.across[input] && alignment > 0
                                 ? lines * LINE_BYTES * c->read_byte[alignment] * c->drift
                                 : 0;
         o.fixed_ns += packed ? lines * LINE_BYTES * c->pack_byte : 0;
-        o.spare_bytes -= packed ? lines * LINE_BYTES : 0;
+        o.spare_bytes -= packed ? 2 * (float)view->lines * (float)view->line_stride *
+                                      (view->batch_stride ? o.batches : 1)
+                                : 0;
     }
     return o;
 }
@@ -87,12 +88,13 @@ static inline tiling_costs cost_tiling(const outline *o, float guess, const esti
     float receive = 0;
     float threads = 0;
     float cache = 0;
-    float memory = o->memory_ns;
+    float memory = 0;
     for (int32_t input = 0; input < 2; input++) {
         const float readers = counts[1 - input] * list->sharers[1 - input][i] * shares[1 - input];
         request += lines[input] * shares[1 - input] * o->request_ns[input];
         receive += lines[input] * o->receive_ns[input];
         memory +=
+            o->read_ns[input] * (1 + c->crossing * (1 - 1 / readers)) +
             (counts[input] > 1 ? o->drift_ns[input] : 0) * shares[input] / list->extents[input][i];
         threads += lines[input] * o->thread_ns[input];
         cache += o->cache_ns[input] * (readers + c->unshared_line);
@@ -151,9 +153,10 @@ void brim_cuda_estimate(const outline *problem, bool guess, estimates *list) {
     for (int32_t i = 0; i < count; i++) {
         const tiling_costs t = cost_tiling(&o, guessed_sharers, list, i);
         const float waves = round_up(t.load);
-        const float whole =
-            only_if(list->chunked[i] >= least_chunked,
-                    overlapped(waves * t.tile_ns, t.device_ns) + waves * t.store_ns);
+        const float exposed = c->later_store + list->half[i] * (c->hidden_store - c->later_store);
+        const float whole = only_if(list->chunked[i] >= least_chunked,
+                                    overlapped(waves * t.tile_ns, t.device_ns) + t.store_ns +
+                                        (waves - 1) * t.store_ns * exposed);
         const float even = only_if(
             (t.load > least_even_load) & (4 * t.area * t.groups * list->places[i] <= o.spare_bytes),
             overlapped(t.load * t.tile_ns, t.device_ns) + waves * t.store_ns + 2 * c->arrive +

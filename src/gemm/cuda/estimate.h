@@ -14,8 +14,9 @@ typedef struct outline {
     float receive_ns[2];
     float thread_ns[2];
     float cache_ns[2]; /* for all the lines, once */
+    float read_ns[2];  /* from memory */
     float drift_ns[2]; /* from memory again, if a worker were one element wide */
-    float memory_ns;
+
     float fixed_ns;
     float store_ns; /* for an element */
     float batches;

@@ -217,7 +217,9 @@ static void prepare_reduction(const gemm_task *task, const gemm_candidate *candi
     const int32_t cells = tile_cells(candidate->kernel);
     const int32_t runs = (cells + REDUCE_QUADS - 1) / REDUCE_QUADS * 128;
     const int64_t tiles = (p.tiles - p.whole_tiles) << sharing->group_bits;
-    const int64_t wave = (int64_t)REDUCE_GROUPS_PER_UNIT * task->device->info.compute_units;
+    const int64_t wave = task->budget
+                             ? task->budget
+                             : (int64_t)REDUCE_GROUPS_PER_UNIT * task->device->info.compute_units;
     /* Several threads share a long sum until the device is full. That changes its order. */
     const int64_t parts = p.iterations / p.share_iterations;
     uint32_t way_bits = 0;
@@ -275,7 +277,7 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
 
     prepare_input(task, plan, 0, prepared);
     prepare_input(task, plan, 1, prepared);
-    gemm->prefetch_iterations = choose_prefetch_iterations(candidate, gemm);
+    gemm->prefetch_iterations = task->budget ? 0 : choose_prefetch_iterations(candidate, gemm);
     gemm->prefetch_partials = solution->fixup == BRIM_FIXUP_LAST_ARRIVER && p.splits == 0;
     if (solution->fixup == BRIM_FIXUP_CLUSTER)
         gemm->cells_per_owner = (uint32_t)cells_per_owner(candidate);
@@ -289,7 +291,8 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
         .threads = (uint32_t)row_of(candidate)->threads,
         .cluster_size = (uint32_t)((solution->fixup == BRIM_FIXUP_CLUSTER ? solution->splits : 1) *
                                    worker_groups),
-        .overlap_previous = true};
+        /* Groups that start early would wait on the units that a budget sets aside. */
+        .overlap_previous = task->budget == 0};
     prepare_shared_memory(own, candidate, prepared);
     return BRIM_OK;
 }

@@ -11,17 +11,20 @@ static uint64_t address_of(brim_buffer buffer) {
     return (uint64_t)(uintptr_t)buffer_address(buffer);
 }
 
-static int64_t groups_for(const brim_queue *queue, int64_t pieces) {
-    return partition_min(pieces, (int64_t)HELPER_GROUPS_PER_UNIT * queue->compute_units);
+static int64_t groups_for(const brim_gemm_plan *plan, const brim_queue *queue, int64_t pieces) {
+    const int32_t budget = plan->candidate.solution.compute_units;
+    const int64_t wave = (int64_t)HELPER_GROUPS_PER_UNIT * queue->compute_units;
+    return partition_min(pieces, budget > 0 && budget < queue->compute_units ? budget : wave);
 }
 
-static brim_status launch_helper(const brim_queue *queue, const cuda_kernel *kernel, int64_t groups,
-                                 uint32_t shared_bytes, const void *parameters) {
+static brim_status launch_helper(const brim_gemm_plan *plan, const brim_queue *queue,
+                                 const cuda_kernel *kernel, int64_t groups, uint32_t shared_bytes,
+                                 const void *parameters) {
     const cuda_launch launch = {.groups = (uint32_t)groups,
                                 .threads = HELPER_THREADS,
                                 .shared_bytes = shared_bytes,
                                 .cluster_size = 1,
-                                .overlap_previous = true};
+                                .overlap_previous = plan->candidate.solution.compute_units == 0};
     return brim_cuda_launch(queue, kernel, &launch, parameters);
 }
 
@@ -80,14 +83,21 @@ static brim_status run_without_product(const brim_gemm_plan *plan, const brim_qu
     without_product_parameters parameters = {prepared->gemm.output, plan->problem.batch_count};
     bind_output(prepared, operands, &parameters.output);
     const int64_t elements = plan->problem.m * plan->problem.n * plan->problem.batch_count;
-    return launch_helper(queue, &prepared->catalogue->without_product,
-                         groups_for(queue, partition_divide_up(elements, HELPER_THREADS)), 0,
+    return launch_helper(plan, queue, &prepared->catalogue->without_product,
+                         groups_for(plan, queue, partition_divide_up(elements, HELPER_THREADS)), 0,
                          &parameters);
 }
 
 static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *queue,
                                const brim_gemm_operands *operands) {
     const prepared_plan *prepared = plan->state;
+    const int32_t cluster = (int32_t)prepared->launch.cluster_size;
+    if (cluster > queue->compute_units || (cluster > PORTABLE_CLUSTER_GROUPS &&
+                                           queue->compute_units < plan->device->info.compute_units))
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: the plan's clusters of %d do not fit the queue's %d compute units; "
+                         "plan with the queue in the preference",
+                         cluster, queue->compute_units);
     gemm_parameters gemm = prepared->gemm;
     pack_parameters pack = prepared->pack;
     const uint64_t workspace = address_of(operands->workspace);
@@ -107,15 +117,15 @@ static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *que
 
     const int64_t pack_pieces = pack.jobs[0].pieces + pack.jobs[1].pieces;
     if (pack_pieces > 0)
-        BRIM_TRY(launch_helper(queue, &prepared->catalogue->pack, groups_for(queue, pack_pieces), 0,
-                               &pack));
+        BRIM_TRY(launch_helper(plan, queue, &prepared->catalogue->pack,
+                               groups_for(plan, queue, pack_pieces), 0, &pack));
     BRIM_TRY(brim_cuda_launch(queue, prepared->kernel, &prepared->launch, &gemm));
     if (gemm.fixup != FIXUP_SECOND_KERNEL)
         return BRIM_OK;
     reduce_parameters reduce = prepared->reduce;
     reduce.sharing.slots = gemm.sharing.slots;
     reduce.output = gemm.output;
-    return launch_helper(queue, &prepared->catalogue->reduce, prepared->reduce_groups,
+    return launch_helper(plan, queue, &prepared->catalogue->reduce, prepared->reduce_groups,
                          reduce.way_bits ? 16 * REDUCE_QUADS * HELPER_THREADS : 0, &reduce);
 }
 

@@ -94,7 +94,8 @@ static void list_tiles(contest *c, int32_t packing, sketch_list *tiles) {
     const int64_t sizes[2] = {c->task->problem->m, c->task->problem->n};
     /* Far smaller tiles than make one wave only add loads, and far larger leave units idle. */
     const float one_wave = o->sizes[0] * o->sizes[1] * o->batches / c->places[1];
-    const float least_area = least(one_wave / 4, 12000);
+    const float least_area = least(one_wave / 4, least(o->sizes[0], 110) * least(o->sizes[1], 110) *
+                                                     least(1, 0.5F + o->iterations / 12));
     const float most_area = most(3 * one_wave * most(1, o->iterations / 8), 64 * 64);
     c->list.count = 0;
     for (int32_t index = 0; index < CATALOGUE_ROWS; index++) {
@@ -177,6 +178,18 @@ static int32_t parts_in_one_wave(const contest *c, const sketch *s,
     return parts;
 }
 
+/* Half a unit has few stages. That suits short runs of small stages, and hides many tiles' stores.
+ */
+static bool is_likely_half(const contest *c, const sketch *s) {
+    const cuda_row *row = &brim_cuda_rows[s->row];
+    if (row->groups_per_unit == 1 || SHAPE_HAS(row->flavor, solo))
+        return row->groups_per_unit > 1;
+    const float iterations =
+        c->outlines[s->packing].iterations / (float)(s->way < WAY_CLUSTER ? 1 : s->parts);
+    const bool small_stages = row->kernel.tile_m + row->kernel.tile_n <= 128;
+    return s->ns < SHORT_NS ? !s->packing && (small_stages || iterations <= 16) : iterations <= 4;
+}
+
 static float weigh_likeliest_way(const contest *c, const sketch *s) {
     gemm_candidate candidate = tiling_of(c, s, s->half);
     brim_gemm_solution *solution = &candidate.solution;
@@ -223,9 +236,7 @@ void brim_cuda_shortlist_tilings(const gemm_task *task, gemm_search *search) {
     for (int32_t i = 0; i < tiles.count; i++)
         list_clusters(&c, tiles.entries[i], &tilings);
     for (sketch *s = tilings.entries; s < tilings.entries + tilings.count; s++) {
-        const cuda_row *row = &brim_cuda_rows[s->row];
-        s->half = SHAPE_HAS(row->flavor, solo) ||
-                  (row->groups_per_unit > 1 && s->ns < SHORT_NS && !s->packing);
+        s->half = is_likely_half(&c, s);
         s->ns = weigh_likeliest_way(&c, s);
         keep(&finalists, s);
     }
