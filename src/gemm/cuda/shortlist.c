@@ -72,7 +72,7 @@ static inline void enter(contest *c, sketch s) {
     list->sharers[1][i] = s.cluster_n;
     list->stage_lines[i] = (float)(row->kernel.tile_m + (padded ? (width + 63) & ~63 : width));
     list->places[i] = c->places[s.cluster_m * s.cluster_n];
-    list->half[i] = row->groups_per_unit > 1;
+    list->half[i] = row->groups_per_unit > 1 && row->flavor == FLAVOR_plain;
     list->chunked[i] = SHAPE_HAS(row->flavor, chunked);
 }
 
