@@ -22,7 +22,16 @@ def measure(device: str, count: int, seed: int) -> Path:
     shapes, report = build / "fit-shapes.csv", build / f"fit-timings-{seed}.json"
     write_shapes(shapes, count, seed)
     options = SURVEY.split()
-    command = [build / "brim", "bench", shapes, "--device", device, "--json-file", report, *options]
+    command: list[str | Path] = [
+        build / "brim",
+        "bench",
+        shapes,
+        "--device",
+        device,
+        "--json-file",
+        report,
+        *options,
+    ]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return report
 

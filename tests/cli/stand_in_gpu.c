@@ -5,6 +5,7 @@
  *
  * Its clock is made up: a call of Brim's takes 100 us, and the peer's choice r takes 200 - 10 r.
  */
+#undef NDEBUG
 #include <assert.h>
 #include <brim/brim.h>
 #include <cublasLt.h>
@@ -43,6 +44,8 @@ static int hold_shared_bytes;
 static bool holding(void) {
     return hold_flags && !hold_flags[0];
 }
+
+/* NOLINTBEGIN(misc-unused-parameters): the vendor's headers set the parameters */
 
 static void execute(const struct node *node) {
     brim_status status = node->plan ? REAL(brim_gemm_run)(node->plan, queue, &node->operands)
@@ -281,3 +284,5 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
     submit(node);
     return CUBLAS_STATUS_SUCCESS;
 }
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -44,7 +44,9 @@ def test_a_product_within_a_budget(device, budget):
 
 def test_with_a_workspace_no_cluster_needs_the_whole_device():
     for shape in [*SHAPES, (168, 80, 40608), (16, 104, 68904)]:
-        for solution in brim.find_solutions(Case(*shape, "bf16").problem(), None, "h100", limit=999):
+        for solution in brim.find_solutions(
+            Case(*shape, "bf16").problem(), None, "h100", limit=999
+        ):
             parts = solution.splits if solution.fixup == "cluster" else 1
             assert parts * solution.cluster_m * solution.cluster_n <= 8, solution
 

@@ -21,7 +21,9 @@ def crowded_plans(device):
     """A product whose sums round, and plans that add three or more parts of a tile."""
     shape = pick(device, gpu=(520, 392, 8192), cpu=(24, 16, 4096), model=(56, 40, 640))
     product = Product(device, case_on(device, shape, out_dtype="fp32", data="normal"))
-    tile = pick(device, gpu={"tile_m": 128, "tile_n": 128}, cpu={}, model={"tile_m": 64, "tile_n": 64})
+    tile = pick(
+        device, gpu={"tile_m": 128, "tile_n": 128}, cpu={}, model={"tile_m": 64, "tile_n": 64}
+    )
     made = plans(product.problem, device, WAYS, workers=crowd(device), splits=4, **tile)
     assert all(plan.partition.max_contributors >= 3 for plan in made)
     return product, made

@@ -13,9 +13,9 @@
  * Long products are those of training, which shares the device with collectives. A plan that needs
  * every unit then takes twice as long, so it must be clearly faster on an idle device to be chosen.
  */
-static const float busy_weight = 0.1F;
+static const float busy_weight = 0.2F;
 static const float busy_from_ns = 80e3F;
-static const float busy_fully_ns = 120e3F;
+static const float busy_fully_ns = 110e3F;
 
 /* What the busiest of some places that run workers has to do. */
 typedef struct longest_path {
@@ -344,17 +344,25 @@ static float idle_ns(const run_shape *run) {
     return pack_ns(run) + start_ns(run) + main_loop_ns(run) + store_ns(run) + fixup_ns(run);
 }
 
-/* How many times as long the run takes when other work holds a few units. */
-static float busy_factor(const run_shape *run) {
+/* How many times as long the run takes with places for only `left` workers. */
+static float slowdown(const run_shape *run, int64_t left) {
     const gemm_candidate *candidate = run->candidate;
-    const int64_t held = gemm_held_workers(run->whole_units);
-    const int64_t left = run->whole_units - held;
     const int64_t grid = partition_groups(candidate->partition, (int)candidate->solution.launch);
     if (grid <= left || left < 1)
         return 1;
     if (candidate->solution.launch == BRIM_LAUNCH_STATIC)
         return 2;
     return find_path(candidate, left).iterations / run->unit.iterations;
+}
+
+/* With luck, other work takes the units that clusters cannot use. Without, each breaks one up. */
+static float busy_factor(const run_shape *run) {
+    const int64_t units = run->task->compute_units;
+    const int64_t held = gemm_held_workers(units);
+    const int64_t lucky = partition_min(run->whole_units, (units - held) / run->groups);
+    const int64_t unlucky =
+        run->whole_units - (run->groups == 1 ? held : held * 3 / 2 / run->groups);
+    return (slowdown(run, lucky) + slowdown(run, unlucky)) / 2;
 }
 
 double brim_cuda_idle_seconds(const cuda_costs *costs, const gemm_task *task,

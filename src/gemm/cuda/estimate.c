@@ -16,6 +16,7 @@ outline brim_cuda_outline(const gemm_task *task, const brim_gemm_preference *pre
     outline o = {.sizes = {(float)problem->m, (float)problem->n},
                  .fixed_ns = packing ? c->pack : 0,
                  .store_ns = store_element_ns(c, store_path(task), 0),
+                 .units = (float)task->device->info.compute_units,
                  .batches = (float)problem->batch_count,
                  .iterations = (float)partition_divide_up(problem->k, TILE_K),
                  .chunks = problem->invariant_axis ? (float)own->chunks : 0,
@@ -56,7 +57,7 @@ static inline float round_up(float x) {
 
 /* The larger, and a little more if the other is near. */
 static inline float overlapped(float a, float b) {
-    return most(most(a, b), 0.56F * (a + b));
+    return most(most(a, b) + 0.03F * least(a, b), 0.565F * (a + b));
 }
 
 static inline float only_if(bool open, float ns) {
@@ -181,7 +182,13 @@ void brim_cuda_estimate(const outline *problem, bool guess, estimates *list) {
         list->way_ns[WAY_WORKSPACE][i] = workspace;
         list->cluster_parts[i] = near;
         list->workspace_parts[i] = parts;
-        list->ns[i] = least(least(whole, even), least(cluster, workspace)) + o.fixed_ns +
+        /* A long run that fills the device is what the cost model makes allowance for. */
+        const float fastest = least(least(whole, even), least(cluster, workspace));
+        const float needs_all =
+            (t.load * list->places[i] > 0.94F * waves * o.units / t.groups) & (fastest > 100e3F)
+                ? 0.2F / waves
+                : 0;
+        list->ns[i] = fastest * (1 + needs_all) + o.fixed_ns +
                       c->first_stage * LINE_BYTES * list->stage_lines[i] +
                       c->cluster_start / 2 * (list->sharers[0][i] + list->sharers[1][i]) +
                       (1 - list->half[i]) * (c->whole_start + c->late_start / 2);

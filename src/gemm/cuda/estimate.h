@@ -19,6 +19,7 @@ typedef struct outline {
 
     float fixed_ns;
     float store_ns; /* for an element */
+    float units;
     float batches;
     float iterations;
     float most_parts;

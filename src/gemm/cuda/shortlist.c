@@ -144,8 +144,8 @@ static void list_clusters(contest *c, sketch s, sketch_list *tilings) {
     for (int32_t i = 0; i < list->count; i++) {
         sketch *own = &c->sketches[i];
         own->ns = list->ns[i];
-        for (uint8_t way = 1; way < WAYS; way++)
-            own->way = list->way_ns[way][i] < list->way_ns[own->way][i] ? way : own->way;
+        for (int32_t way = 1; way < WAYS; way++)
+            own->way = list->way_ns[way][i] < list->way_ns[own->way][i] ? (uint8_t)way : own->way;
         own->parts =
             (int32_t)(own->way == WAY_CLUSTER ? list->cluster_parts : list->workspace_parts)[i];
         keep(&clusters, own);

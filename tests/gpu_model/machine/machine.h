@@ -57,7 +57,7 @@ struct fibre {
     uint32_t products_awaited;
     uint32_t commits;
     uint32_t issued_at_commit[TRACKED_GROUPS];
-    struct box_copy *pending_stores; /* newest first */
+    struct box_copy *pending_stores;    /* newest first */
     struct thread_copy *pending_copies; /* newest first */
     uint32_t copy_commits;
     bool wgmma_fenced;

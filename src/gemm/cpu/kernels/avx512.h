@@ -16,8 +16,12 @@
 #define EACH_SIZE(apply)                                                                           \
     EACH_WIDTH(apply, 1)                                                                           \
     EACH_WIDTH(apply, 2)                                                                           \
-    EACH_WIDTH(apply, 3) EACH_WIDTH(apply, 4) EACH_WIDTH(apply, 5) EACH_WIDTH(apply, 6)            \
-        EACH_WIDTH(apply, 7) EACH_WIDTH(apply, 8)
+    EACH_WIDTH(apply, 3)                                                                           \
+    EACH_WIDTH(apply, 4)                                                                           \
+    EACH_WIDTH(apply, 5)                                                                           \
+    EACH_WIDTH(apply, 6)                                                                           \
+    EACH_WIDTH(apply, 7)                                                                           \
+    EACH_WIDTH(apply, 8)
 
 #define INTRINSIC(name) BY_TYPE(_mm512_##name##_ps, _mm512_##name##_pd)
 
