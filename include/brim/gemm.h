@@ -60,6 +60,9 @@ typedef struct brim_gemm_problem {
     /* Batch invariance: names the axis that counts tokens. A token's results then have the same
      * bits whatever the token count, its position, the preference or the alignment. */
     brim_axis invariant_axis;
+    /* Nonzero multiplies the input's complex conjugate. For a real type that is the same. */
+    int32_t conjugate_a;
+    int32_t conjugate_b;
 } brim_gemm_problem;
 
 /* The data of one run. D must not overlap another operand, except that C may be exactly D. */
@@ -76,6 +79,9 @@ typedef struct brim_gemm_operands {
      * run until that has finished: runs on one queue may share it, concurrent runs may not. */
     brim_buffer workspace;
     int64_t workspace_bytes;
+    /* Zero unless the types are complex. A complex scalar is 0 if both its parts are. */
+    double alpha_imaginary;
+    double beta_imaginary;
 } brim_gemm_operands;
 
 #define BRIM_WORKSPACE_ALIGNMENT 16

@@ -10,12 +10,15 @@ typedef enum brim_type {
     BRIM_TYPE_BF16 = 2,
     BRIM_TYPE_FP32 = 3,
     BRIM_TYPE_FP64 = 4,
+    /* A real part, then an imaginary one. An address need only be aligned to a part. */
+    BRIM_TYPE_COMPLEX_FP32 = 5,
+    BRIM_TYPE_COMPLEX_FP64 = 6,
 } brim_type;
 
 /* The size of one element; 0 for a value that is no type. */
 BRIM_API int32_t brim_type_bytes(brim_type type);
 
-/* "fp16", "bf16", "fp32" or "fp64"; NULL for a value that is no type. */
+/* "bf16", "fp32", "complex-fp64" and so on; NULL for a value that is no type. */
 BRIM_API const char *brim_type_name(brim_type type);
 BRIM_API brim_status brim_type_from_name(const char *name, brim_type *type);
 

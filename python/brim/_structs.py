@@ -58,7 +58,7 @@ class GemmProblem(Sized):
     _fields_ = (
         _fields(c_int64, "m n k batch_count")
         + _fields(MatrixLayout, "a b c d bias")
-        + _fields(c_int32, "activation invariant_axis")
+        + _fields(c_int32, "activation invariant_axis conjugate_a conjugate_b")
     )
 
 
@@ -67,6 +67,7 @@ class GemmOperands(Sized):
         _fields(c_double, "alpha beta")
         + _fields(Buffer, "a b c d bias workspace")
         + _fields(c_int64, "workspace_bytes")
+        + _fields(c_double, "alpha_imaginary beta_imaginary")
     )
 
 

@@ -2,9 +2,10 @@
 
 #include <brim/types.h>
 
-static const name_table types =
-    NAME_TABLE("type", [BRIM_TYPE_FP16] = "fp16", [BRIM_TYPE_BF16] = "bf16",
-               [BRIM_TYPE_FP32] = "fp32", [BRIM_TYPE_FP64] = "fp64");
+static const name_table types = NAME_TABLE(
+    "type", [BRIM_TYPE_FP16] = "fp16", [BRIM_TYPE_BF16] = "bf16", [BRIM_TYPE_FP32] = "fp32",
+    [BRIM_TYPE_FP64] = "fp64", [BRIM_TYPE_COMPLEX_FP32] = "complex-fp32",
+    [BRIM_TYPE_COMPLEX_FP64] = "complex-fp64");
 
 int32_t brim_type_bytes(brim_type type) {
     switch (type) {
@@ -14,7 +15,10 @@ int32_t brim_type_bytes(brim_type type) {
     case BRIM_TYPE_FP32:
         return 4;
     case BRIM_TYPE_FP64:
+    case BRIM_TYPE_COMPLEX_FP32:
         return 8;
+    case BRIM_TYPE_COMPLEX_FP64:
+        return 16;
     case BRIM_TYPE_NONE:
         break;
     }
