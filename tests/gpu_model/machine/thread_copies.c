@@ -23,8 +23,7 @@ void copy_async(uint32_t to, uint64_t from, uint32_t bytes) {
                               shared_own_offset(to), running->copy_commits};
     if (from % CHUNK_BYTES || bytes > CHUNK_BYTES)
         fault("a thread copies at most 16 aligned bytes, not %u from %p", bytes, copy.source);
-    if (bytes)
-        global_check(running, copy.source, bytes, ACCESS_READ);
+    global_check(running, copy.source, CHUNK_BYTES, ACCESS_READ);
     clear_target(&copy, POISON);
     running->pending_copies = memcpy(model_allocate(sizeof copy), &copy, sizeof copy);
 }

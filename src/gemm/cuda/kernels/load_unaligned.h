@@ -58,18 +58,25 @@ DEVICE int64_t block_bytes(const gemm_input *input, const line_source *source) {
 }
 
 /*
- * Nothing past the line's end is read. What comes before its start in the same aligned run is, and
- * no allocation starts inside such a run.
+ * What lies past the line's end becomes zero. What comes before its start in the same aligned run
+ * is read, and no allocation starts inside such a run. One may end inside the operand's last run.
  */
 DEVICE void copy_run(const gemm_input *input, const line_source *source, source_tile from,
                      uint32_t to, int32_t block, int32_t line, int32_t run) {
     const uint64_t start = from.corner + line * source->line_bytes;
     const int32_t elements = line_elements(input, from, block, line);
     const int32_t bytes = elements ? (int32_t)(start & 15) + 2 * elements - 16 * run : 0;
-    copy_async(to, (start & ~15ULL) + 16 * run + block * block_bytes(input, source),
-               bytes < 0    ? 0
-               : bytes < 16 ? bytes
-                            : 16);
+    const uint64_t address = (start & ~15ULL) + 16 * run + block * block_bytes(input, source);
+    if (bytes > 0 && address + 16 <= source->span_end) {
+        copy_async(to, address, bytes < 16 ? bytes : 16);
+        return;
+    }
+    const uint32_t zeros[4] = {0, 0, 0, 0};
+    shared_store4(to, zeros);
+    NO_UNROLL for (int32_t at = 0; at < bytes; at += 4) {
+        const uint32_t high = at + 2 < bytes ? global_load_half(address + at + 2) : 0;
+        shared_store(to + at, global_load_half(address + at) | high << 16);
+    }
 }
 
 /* For lines whose elements are not adjacent. They need no shift. */

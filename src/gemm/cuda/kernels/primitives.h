@@ -297,7 +297,10 @@ DEVICE void tma_store(const void *map, uint32_t from, int32_t x, int32_t y, int3
 
 /* ---- A thread's own asynchronous copies, which come in batches ---- */
 
-/* Fills 16 aligned bytes of shared memory: `bytes` from an aligned global address, then zeros. */
+/*
+ * Fills 16 aligned bytes of shared memory: `bytes` from an aligned global address, then zeros.
+ * All 16 bytes there must be readable, as compute-sanitizer checks them whatever `bytes` is.
+ */
 DEVICE void copy_async(uint32_t to, uint64_t from, uint32_t bytes) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
                  : "memory");
