@@ -9,14 +9,6 @@
 
 #include <math.h>
 
-/*
- * Long products are those of training, which shares the device with collectives. A plan that needs
- * every unit then takes twice as long, so it must be clearly faster on an idle device to be chosen.
- */
-static const float busy_weight = 0.2F;
-static const float busy_from_ns = 80e3F;
-static const float busy_fully_ns = 110e3F;
-
 /* What the busiest of some places that run workers has to do. */
 typedef struct longest_path {
     float iterations;
@@ -355,13 +347,13 @@ static float slowdown(const run_shape *run, int64_t left) {
     return find_path(candidate, left).iterations / run->unit.iterations;
 }
 
-/* With luck, other work takes the units that clusters cannot use. Without, each breaks one up. */
+/* With luck, other work takes the units that clusters cannot use. Without, most break one up. */
 static float busy_factor(const run_shape *run) {
     const int64_t units = run->task->compute_units;
     const int64_t held = gemm_held_workers(units);
     const int64_t lucky = partition_min(run->whole_units, (units - held) / run->groups);
-    const int64_t unlucky =
-        run->whole_units - (run->groups == 1 ? held : held * 3 / 2 / run->groups);
+    const int64_t broken = run->groups == 1 ? held : run->groups == 2 ? held * 3 / 4 : held / 2;
+    const int64_t unlucky = run->whole_units - broken;
     return (slowdown(run, lucky) + slowdown(run, unlucky)) / 2;
 }
 
@@ -376,10 +368,6 @@ double brim_cuda_predict(const gemm_task *task, const gemm_candidate *candidate)
         return 0;
     const run_shape run = shape_run(&hopper_costs, task, candidate);
     const float ns = idle_ns(&run);
-    /* A caller that leaves units aside has already said what else runs. */
-    if (ns < busy_from_ns || task->compute_units < task->device->info.compute_units)
-        return 1e-9 * ns;
-    const float weight =
-        busy_weight * least(1, (ns - busy_from_ns) / (busy_fully_ns - busy_from_ns));
-    return 1e-9 * ns * (1 + weight * (busy_factor(&run) - 1));
+    const float weight = busy_weight(task) * busy_share(ns);
+    return 1e-9 * ns * (weight > 0 ? 1 + weight * (busy_factor(&run) - 1) : 1);
 }

@@ -49,4 +49,18 @@ double brim_cuda_idle_seconds(const cuda_costs *costs, const gemm_task *task,
 /* The same, with an allowance for the chance that other work holds some of the units. */
 double brim_cuda_predict(const gemm_task *task, const gemm_candidate *candidate);
 
+/*
+ * Long products are those of training, which shares the device with collectives. A plan that needs
+ * every unit then takes twice as long, so it must be clearly faster on an idle device to be chosen.
+ * A caller that leaves units aside has already said what else runs.
+ */
+static inline float busy_weight(const gemm_task *task) {
+    return task->compute_units < task->device->info.compute_units ? 0 : 0.2F;
+}
+
+/* How much of that weight a run of this length gets: none up to 80 us, and all from 110. */
+static inline float busy_share(float ns) {
+    return most(0, least(1, (ns - 80e3F) * (1 / 30e3F)));
+}
+
 #endif

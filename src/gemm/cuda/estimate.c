@@ -16,7 +16,8 @@ outline brim_cuda_outline(const gemm_task *task, const brim_gemm_preference *pre
     outline o = {.sizes = {(float)problem->m, (float)problem->n},
                  .fixed_ns = packing ? c->pack : 0,
                  .store_ns = store_element_ns(c, store_path(task), 0),
-                 .units = (float)task->device->info.compute_units,
+                 .busy_weight = busy_weight(task),
+                 .held_units = (float)gemm_held_workers(task->compute_units),
                  .batches = (float)problem->batch_count,
                  .iterations = (float)partition_divide_up(problem->k, TILE_K),
                  .chunks = problem->invariant_axis ? (float)own->chunks : 0,
@@ -57,7 +58,8 @@ static inline float round_up(float x) {
 
 /* The larger, and a little more if the other is near. */
 static inline float overlapped(float a, float b) {
-    return most(most(a, b) + 0.03F * least(a, b), 0.565F * (a + b));
+    const float ratio = least(a, b) / most(a, b);
+    return most(a, b) * (1 + 0.22F * c->overlap * (ratio * ratio) * (ratio * ratio));
 }
 
 static inline float only_if(bool open, float ns) {
@@ -117,14 +119,14 @@ static inline tiling_costs cost_tiling(const outline *o, float guess, const esti
                                   (counts[0] * counts[1] *
                                    least(list->extents[0][i] * list->sharers[0][i], o->sizes[0]) *
                                    least(list->extents[1][i] * list->sharers[1][i], o->sizes[1]));
-    return (tiling_costs){
-        tiles / list->places[i],
-        area,
-        groups,
-        tiles * groups * area,
-        o->iterations * overlapped(multiply, loads),
-        overlapped(cache * (ragged_width ? 1.15F : 1), memory * (1 + c->ragged * outside)),
-        c->store + area * o->store_ns + c->store_box / 64 * width};
+    cache *= ragged_width ? 1.15F : 1;
+    return (tiling_costs){tiles / list->places[i],
+                          area,
+                          groups,
+                          tiles * groups * area,
+                          o->iterations * overlapped(multiply, loads),
+                          overlapped(cache, memory * (1 + c->ragged * outside)),
+                          c->store + area * o->store_ns + c->store_box / 64 * width};
 }
 
 static inline float in_cluster_ns(const tiling_costs *t, float parts, float waves) {
@@ -176,20 +178,23 @@ void brim_cuda_estimate(const outline *problem, bool guess, estimates *list) {
         const float workspace =
             only_if(parts <= most_parts, in_workspace_ns(&o, &t, parts, round_up(t.load * parts)));
 
-        list->way_ns[WAY_WHOLE][i] = whole;
-        list->way_ns[WAY_EVEN][i] = even;
-        list->way_ns[WAY_CLUSTER][i] = cluster;
-        list->way_ns[WAY_WORKSPACE][i] = workspace;
+        /* The cost model's allowance for a busy device: the waves on the places that are left. */
+        const float idle = least(least(whole, even), least(cluster, workspace));
+        const float weight = o.busy_weight * busy_share(idle);
+        const float left = most(1, list->places[i] - o.held_units * (t.groups > 1 ? 0.5F : 1));
+        const float crowded = t.load * list->places[i] / left;
+        list->way_ns[WAY_WHOLE][i] = whole * (1 + weight * (round_up(crowded) / waves - 1));
+        list->way_ns[WAY_EVEN][i] =
+            even * (1 + weight * (t.load > 1 ? round_up(2 * crowded) / 2 / t.load - 1 : 1));
+        list->way_ns[WAY_CLUSTER][i] =
+            cluster * (1 + weight * (round_up(crowded * near) > near_waves ? 1 / near_waves : 0));
+        list->way_ns[WAY_WORKSPACE][i] = workspace * (1 + (crowded * parts > 1 ? weight : 0));
         list->cluster_parts[i] = near;
         list->workspace_parts[i] = parts;
-        /* A long run that fills the device is what the cost model makes allowance for. */
-        const float fastest = least(least(whole, even), least(cluster, workspace));
-        const float needs_all =
-            (t.load * list->places[i] > 0.94F * waves * o.units / t.groups) & (fastest > 100e3F)
-                ? 0.2F / waves
-                : 0;
-        list->ns[i] = fastest * (1 + needs_all) + o.fixed_ns +
-                      c->first_stage * LINE_BYTES * list->stage_lines[i] +
+        const float fastest =
+            least(least(list->way_ns[WAY_WHOLE][i], list->way_ns[WAY_EVEN][i]),
+                  least(list->way_ns[WAY_CLUSTER][i], list->way_ns[WAY_WORKSPACE][i]));
+        list->ns[i] = fastest + o.fixed_ns + c->first_stage * LINE_BYTES * list->stage_lines[i] +
                       c->cluster_start / 2 * (list->sharers[0][i] + list->sharers[1][i]) +
                       (1 - list->half[i]) * (c->whole_start + c->late_start / 2);
     }

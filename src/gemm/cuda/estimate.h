@@ -19,7 +19,8 @@ typedef struct outline {
 
     float fixed_ns;
     float store_ns; /* for an element */
-    float units;
+    float busy_weight;
+    float held_units;
     float batches;
     float iterations;
     float most_parts;
