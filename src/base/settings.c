@@ -135,10 +135,66 @@ static const char *values[SETTING_COUNT];
 static int32_t first_bad = -1;
 static bool out_of_memory;
 
+static const char *variable(const char *name) {
+    const char *text = getenv(name);
+    return text ? text : "";
+}
+
+/* The first count of a list such as "8,2", with any blanks around it; 0 if there is none. */
+static int32_t first_count(const char *text) {
+    int64_t count;
+    text += strspn(text, " \t");
+    if (!read_number(&text, 1, INT32_MAX, &count))
+        return 0;
+    text += strspn(text, " \t");
+    return !*text || *text == ',' ? (int32_t)count : 0;
+}
+
+/* Slurm lists every node's tasks: "4(x2),3" stands for 4, 4 and 3. */
+static int32_t slurm_tasks_on_node(void) {
+    const char *list = variable("SLURM_STEP_TASKS_PER_NODE");
+    const char *place = variable("SLURM_NODEID");
+    int64_t node;
+    int64_t tasks;
+    if (!read_number(&place, 0, INT32_MAX, &node))
+        return 0;
+    while (read_number(&list, 1, INT32_MAX, &tasks)) {
+        int64_t repeats = 1;
+        if (strncmp(list, "(x", 2) == 0) {
+            list += 2;
+            if (!read_number(&list, 1, INT32_MAX, &repeats) || *list++ != ')')
+                return 0;
+        }
+        if (node < repeats)
+            return (int32_t)tasks;
+        node -= repeats;
+        if (*list++ != ',')
+            return 0;
+    }
+    return 0;
+}
+
+/* Slurm comes last: under another launcher, its tasks are that launcher's daemons. */
+static int32_t ranks_on_node(void) {
+    static const char *const names[] = {
+        "OMPI_COMM_WORLD_LOCAL_SIZE", /* Open MPI */
+        "MPI_LOCALNRANKS",            /* Hydra, in MPICH and Intel MPI */
+        "MV2_COMM_WORLD_LOCAL_SIZE",  /* MVAPICH2 */
+    };
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const int32_t ranks = first_count(variable(names[i]));
+        if (ranks > 0)
+            return ranks;
+    }
+    return slurm_tasks_on_node();
+}
+
 static void read_environment(void) {
+    parsed.openmp_threads = first_count(variable("OMP_NUM_THREADS"));
+    parsed.ranks_on_node = ranks_on_node();
     for (int32_t index = 0; index < SETTING_COUNT; index++) {
-        const char *text = getenv(table[index].name);
-        if (!text || !*text)
+        const char *text = variable(table[index].name);
+        if (!*text)
             continue;
         values[index] = strdup(text); /* a later setenv may free the original */
         if (!values[index])

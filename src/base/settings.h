@@ -1,4 +1,4 @@
-/* The parsed BRIM_* variables. Nothing else in the library reads the environment. */
+/* The parsed environment variables. Nothing else in the library reads the environment. */
 #ifndef BRIM_BASE_SETTINGS_H
 #define BRIM_BASE_SETTINGS_H
 
@@ -27,6 +27,10 @@ typedef struct settings {
     int32_t workers;               /* BRIM_GEMM_WORKERS */
     int32_t grid_multiplier;       /* BRIM_GEMM_GRID_MULTIPLIER */
     bool data_parallel;            /* BRIM_STREAMK_DATA_PARALLEL */
+
+    /* Other programs' variables. A value that makes no sense counts as unset. */
+    int32_t openmp_threads; /* the first number of OMP_NUM_THREADS */
+    int32_t ranks_on_node;  /* as an MPI launcher or Slurm gives it */
 } settings;
 
 /* Reads the environment on the first call. Whoever holds a device knows that every value is good.

@@ -1,8 +1,7 @@
 #include "runtime/cpu/machine.h"
 
-#include "runtime/cpu/pool.h"
+#include "runtime/cpu/thread_count.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -27,19 +26,6 @@ static void read_model(cpu_machine *machine) {
     fclose(file);
 }
 
-static int32_t count_threads(void) {
-    int64_t threads = brim_settings()->threads;
-    if (threads == 0) {
-        cpu_set_t mask;
-        threads = sched_getaffinity(getpid(), sizeof mask, &mask) == 0
-                      ? CPU_COUNT(&mask)
-                      : sysconf(_SC_NPROCESSORS_ONLN);
-        const int32_t quota = brim_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-        threads = threads < quota ? threads : quota;
-    }
-    return threads < CPU_MAX_THREADS ? (int32_t)threads : CPU_MAX_THREADS;
-}
-
 /* Many processors other than x86 report no cache sizes. */
 static int64_t cache_bytes(int name, int64_t typical_bytes) {
     const long bytes = sysconf(name);
@@ -56,7 +42,7 @@ void brim_cpu_describe(cpu_machine *machine, brim_device_info *info) {
 
     info->model = machine->model;
     info->architecture = isa_names[machine->isa];
-    info->compute_units = count_threads();
+    info->compute_units = brim_cpu_thread_count();
     info->max_group_size = 1;
     info->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     info->local_memory_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 << 10);

@@ -18,10 +18,4 @@ static inline const cpu_machine *cpu_machine_of(const brim_device *device) {
 /* Fills `machine`, and the fields of `info` that describe hardware. */
 void brim_cpu_describe(cpu_machine *machine, brim_device_info *info);
 
-/*
- * The processors' worth of time that a process's control groups allow, rounded up; INT32_MAX if
- * there is no quota. `membership` is its /proc/PID/cgroup, and `root` is /sys/fs/cgroup.
- */
-int32_t brim_cpu_quota(const char *membership, const char *root);
-
 #endif

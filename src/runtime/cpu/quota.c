@@ -1,7 +1,8 @@
 /* The CPU quota of control groups, versions 1 and 2. */
-#include "runtime/cpu/machine.h"
+#include "runtime/cpu/thread_count.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
