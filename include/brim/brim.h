@@ -5,6 +5,7 @@
 #include <brim/api.h>
 #include <brim/buffer.h>
 #include <brim/device.h>
+#include <brim/executor.h>
 #include <brim/gemm.h>
 #include <brim/gemm_plan.h>
 #include <brim/partition.h>

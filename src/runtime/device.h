@@ -3,6 +3,7 @@
 #define BRIM_RUNTIME_DEVICE_H
 
 #include <brim/buffer.h>
+#include <brim/executor.h>
 
 /* The most devices that a process can open, so that higher layers can keep a table by `id`. */
 enum {
@@ -23,6 +24,7 @@ struct brim_queue {
     void *native;
     int32_t compute_units;
     int32_t owns_native;
+    brim_executor executor; /* all zero unless the caller lends its threads */
 };
 
 /* Arguments are checked before any of these is called. A NULL queue function has nothing to do. */

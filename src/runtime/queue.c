@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/sized.h"
 #include "runtime/device.h"
 
 #include <stdbool.h>
@@ -35,6 +36,40 @@ brim_status brim_queue_create(brim_device *device, brim_queue **queue) {
 
 brim_status brim_queue_wrap(brim_device *device, void *native, brim_queue **queue) {
     return open_queue(device, native, false, queue);
+}
+
+static brim_status read_executor(const brim_device *device, const brim_executor *callers,
+                                 brim_executor *executor) {
+    BRIM_TRY(brim_device_check_online("queue", device));
+    if (device->info.backend != BRIM_BACKEND_CPU)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "queue: the device (%s) must be the CPU, to take an executor",
+                         device->info.name);
+    BRIM_TRY(brim_sized_read("queue: executor", callers, BRIM_SIZE_THROUGH(brim_executor, reserved),
+                             executor, sizeof *executor));
+    if (!executor->run)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "queue: the executor's run must not be NULL");
+    if (executor->threads < 1)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "queue: the executor's threads (%d) must be at least 1",
+                         executor->threads);
+    if (executor->reserved != 0)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "queue: the executor's reserved field (%d) must be zero",
+                         executor->reserved);
+    return BRIM_OK;
+}
+
+brim_status brim_queue_create_with_executor(brim_device *device, const brim_executor *executor,
+                                            brim_queue **queue) {
+    if (queue)
+        *queue = NULL;
+    brim_executor own = {0};
+    BRIM_TRY(read_executor(device, executor, &own));
+    BRIM_TRY(brim_queue_create(device, queue));
+    (*queue)->executor = own;
+    (*queue)->compute_units = own.threads;
+    return BRIM_OK;
 }
 
 void brim_queue_destroy(brim_queue *queue) {

@@ -1,6 +1,7 @@
 /* The CPU pool as a neighbour: many callers, calls from tasks, forks, and idle threads. */
 #include "harness.h"
 #include "runtime/cpu/pool.h"
+#include "runtime/device.h"
 
 #include <dirent.h>
 #include <fenv.h>
@@ -29,6 +30,8 @@ enum {
     SCRATCH_BYTES = 256,
 };
 
+static const brim_queue queue = {.compute_units = CPU_MAX_THREADS};
+
 typedef struct tally {
     int depth; /* how many levels of jobs each task runs in turn */
     int runs[TASKS];
@@ -53,7 +56,7 @@ static void count_run(void *context, int64_t index, void *scratch) {
 /* Every task must run once, in scratch memory of its own, on no more threads than allowed. */
 static void count_runs(int depth, int32_t threads) {
     tally t = {.depth = depth};
-    CHECK_OK(brim_cpu_pool_run(&(cpu_job){count_run, &t, TASKS, threads, SCRATCH_BYTES}));
+    CHECK_OK(brim_cpu_pool_run(&queue, &(cpu_job){count_run, &t, TASKS, threads, SCRATCH_BYTES}));
     int32_t distinct = 0;
     for (int index = 0; index < TASKS; index++) {
         CHECK_EQUAL(t.runs[index], 1);
@@ -82,7 +85,7 @@ static void meet(void *context, int64_t index, void *scratch) {
 static void meet_all_threads(void) {
     meeting m = {.rounding = fegetround()};
     pthread_barrier_init(&m.barrier, NULL, THREADS);
-    CHECK_OK(brim_cpu_pool_run(&(cpu_job){meet, &m, THREADS, THREADS, 0}));
+    CHECK_OK(brim_cpu_pool_run(&queue, &(cpu_job){meet, &m, THREADS, THREADS, 0}));
     pthread_barrier_destroy(&m.barrier);
 }
 
@@ -159,8 +162,9 @@ TEST(a_fork_may_interrupt_a_call) {
 
 TEST(lack_of_scratch_memory_is_an_error_before_any_task) {
     tally t = {0};
-    CHECK_FAILS(brim_cpu_pool_run(&(cpu_job){count_run, &t, TASKS, THREADS, INT64_C(1) << 60}),
-                BRIM_ERROR_OUT_OF_MEMORY, "packing buffers");
+    CHECK_FAILS(
+        brim_cpu_pool_run(&queue, &(cpu_job){count_run, &t, TASKS, THREADS, INT64_C(1) << 60}),
+        BRIM_ERROR_OUT_OF_MEMORY, "packing buffers");
     CHECK_EQUAL(t.runs[0], 0);
     count_runs(0, THREADS);
 }

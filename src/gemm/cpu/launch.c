@@ -153,7 +153,6 @@ static void run_task(void *context, int64_t index, void *scratch) {
 
 brim_status brim_cpu_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
                               const brim_gemm_operands *operands) {
-    (void)queue;
     const gemm_candidate *candidate = &plan->candidate;
     const brim_gemm_solution *solution = &candidate->solution;
     const plan_state *state = plan->state;
@@ -190,5 +189,5 @@ brim_status brim_cpu_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
             job.scratch_bytes +=
                 state->tile_rows * state->tile_columns * state->blocking.kernel->element_bytes;
     }
-    return brim_cpu_pool_run(&job);
+    return brim_cpu_pool_run(queue, &job);
 }

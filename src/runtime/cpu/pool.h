@@ -1,8 +1,8 @@
-/* The process's one pool of threads, and the scratch memory that they work in. */
+/* Parallel jobs, on the process's one pool of threads or on a queue's executor. */
 #ifndef BRIM_RUNTIME_CPU_POOL_H
 #define BRIM_RUNTIME_CPU_POOL_H
 
-#include <brim/status.h>
+#include <brim/queue.h>
 
 enum {
     CPU_MAX_THREADS = 1024,
@@ -15,17 +15,18 @@ typedef void (*cpu_task)(void *context, int64_t index, void *scratch);
 typedef struct cpu_job {
     cpu_task task;
     void *context;
-    int64_t count;   /* of tasks; they are handed out in order, as threads come free */
+    int64_t count;   /* of tasks; one for each thread, and the rest in order as threads come free */
     int32_t threads; /* the most that may take part, the caller's included */
     int64_t scratch_bytes;
 } cpu_job;
 
 /*
- * Runs every task once, in the caller's floating-point environment, and returns when all are done.
- * The caller's thread works too, and may be the only one, so a task must never wait for another.
+ * Runs every task once, in the caller's floating-point modes, and returns when all are done. One
+ * thread may run them all, in any order, so a task must never wait for another to start. On the
+ * pool, task i tends to go to the same thread in each job, for i below the number of threads.
  * Any thread may call this at any time: from a task, beside other callers, or after a fork. It
  * fails only for lack of scratch memory, and then before any task has run.
  */
-brim_status brim_cpu_pool_run(const cpu_job *job);
+brim_status brim_cpu_pool_run(const brim_queue *queue, const cpu_job *job);
 
 #endif
