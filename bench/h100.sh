@@ -26,3 +26,4 @@ run invariant "$shapes"/{decode,batch}.csv --invariant n
 run cliffs "$shapes/cliffs.csv"
 run schedules "$shapes/prototype.csv" --schedules
 run tokens "$shapes/tokens.csv" --plot "$out/tokens.svg"
+run unseen "$shapes/unseen.csv" --candidates 400 --sample 20 --peer none

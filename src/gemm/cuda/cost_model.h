@@ -58,9 +58,13 @@ static inline float busy_weight(const gemm_task *task) {
     return task->compute_units < task->device->info.compute_units ? 0 : 0.2F;
 }
 
-/* How much of that weight a run of this length gets: none up to 80 us, and all from 110. */
+/* How much of that weight a run of this length gets: none up to 90 us, and all from 120. */
 static inline float busy_share(float ns) {
-    return most(0, least(1, (ns - 80e3F) * (1 / 30e3F)));
+    return most(0, least(1, (ns - 90e3F) * (1 / 30e3F)));
 }
+
+/* A worse slowdown counts as this, so that an idle device never pays over a tenth for the choice.
+ */
+static const float worst_slowdown = 1.5F;
 
 #endif

@@ -8,6 +8,8 @@ static const cuda_costs *const c = &hopper_costs;
 static const float never_ns = 1e30F;
 /* The share of the units that clusters of more than two reach. */
 static const float cluster_reach = 0.89F;
+/* Even shares are out of step along K, and so miss L2 more often. */
+static const float skew_slowdown = 1.04F;
 
 outline brim_cuda_outline(const gemm_task *task, const brim_gemm_preference *preference,
                           int32_t packing) {
@@ -64,6 +66,10 @@ static inline float overlapped(float a, float b) {
 
 static inline float only_if(bool open, float ns) {
     return ns + (open ? 0 : never_ns);
+}
+
+static inline float allowance(float weight, float slowdown) {
+    return 1 + weight * (least(slowdown, worst_slowdown) - 1);
 }
 
 /* What the ways to run one tiling have in common. */
@@ -162,8 +168,8 @@ void brim_cuda_estimate(const outline *problem, bool guess, estimates *list) {
                                         (waves - 1) * t.store_ns * exposed);
         const float even = only_if(
             (t.load > least_even_load) & (4 * t.area * t.groups * list->places[i] <= o.spare_bytes),
-            overlapped(t.load * t.tile_ns, t.device_ns) + waves * t.store_ns + 2 * c->arrive +
-                (c->arrive_read + 128 * c->arrive_all) * t.area);
+            skew_slowdown * overlapped(t.load * t.tile_ns, t.device_ns) + waves * t.store_ns +
+                2 * c->arrive + (c->arrive_read + 128 * c->arrive_all) * t.area);
 
         const float filling = least(1 / t.load, most_parts);
         const float parts = most(round_down(filling), least_parts);
@@ -183,12 +189,12 @@ void brim_cuda_estimate(const outline *problem, bool guess, estimates *list) {
         const float weight = o.busy_weight * busy_share(idle);
         const float left = most(1, list->places[i] - o.held_units * (t.groups > 1 ? 0.5F : 1));
         const float crowded = t.load * list->places[i] / left;
-        list->way_ns[WAY_WHOLE][i] = whole * (1 + weight * (round_up(crowded) / waves - 1));
+        list->way_ns[WAY_WHOLE][i] = whole * allowance(weight, round_up(crowded) / waves);
         list->way_ns[WAY_EVEN][i] =
-            even * (1 + weight * (t.load > 1 ? round_up(2 * crowded) / 2 / t.load - 1 : 1));
+            even * allowance(weight, t.load > 1 ? round_up(2 * crowded) / 2 / t.load : 2);
         list->way_ns[WAY_CLUSTER][i] =
-            cluster * (1 + weight * (round_up(crowded * near) > near_waves ? 1 / near_waves : 0));
-        list->way_ns[WAY_WORKSPACE][i] = workspace * (1 + (crowded * parts > 1 ? weight : 0));
+            cluster * allowance(weight, most(1, round_up(crowded * near) / near_waves));
+        list->way_ns[WAY_WORKSPACE][i] = workspace * allowance(weight, round_up(crowded * parts));
         list->cluster_parts[i] = near;
         list->workspace_parts[i] = parts;
         const float fastest =

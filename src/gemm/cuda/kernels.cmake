@@ -28,7 +28,7 @@ if(BRIM_CUDA)
   find_program(BRIM_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
 endif()
 if(NOT BRIM_CUDA OR NOT BRIM_NVCC)
-  message(STATUS "Building without CUDA kernels; put nvcc 12 or later on the PATH to have them")
+  message(STATUS "Building without CUDA kernels; put nvcc (13 is tested) on the PATH to have them")
   return()
 endif()
 

@@ -18,7 +18,7 @@ enum {
     /* Shorter runs than this mostly gain from taking half a unit. */
     SHORT_NS = 9000,
     /* From here on, the cost model allows for a busy device. */
-    LONG_NS = 80000,
+    LONG_NS = 90000,
 };
 
 typedef struct sketch {
