@@ -4,6 +4,7 @@
 #   make run             multiplies on the best device present, verified and timed
 #   make test            the C unit tests and the pytest suites
 #   make test-extended   the long tests
+#   make test-threads    the tests of the CPU's threads, under ThreadSanitizer
 #   make lint            formatting, static checks and include layering
 #   make fit             refits the cost model to the H100 in this machine
 #   make nvcc            installs the CUDA compiler in .venv, for machines with no toolkit
@@ -23,7 +24,7 @@ CTEST = $(TOOLS) ctest --test-dir "$(BRIM_BUILD_DIR)" --parallel $(JOBS) --outpu
 PYTEST = $(TOOLS) python3 -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)
 PROVIDE = $(TOOLS) python3 scripts/provide.py
 
-.PHONY: all configure run build-tests test test-extended lint fit nvcc clean
+.PHONY: all configure run build-tests test test-extended test-threads lint fit nvcc clean
 .NOTPARALLEL:
 
 all: configure
@@ -47,6 +48,13 @@ test: build-tests
 test-extended: build-tests
 	$(CTEST) --label-regex extended
 	$(PYTEST) -m extended
+
+test-threads: override BRIM_BUILD_DIR := $(BRIM_BUILD_DIR)/tsan
+test-threads:
+	@$(PROVIDE) build
+	$(TOOLS) cmake --preset tsan -B "$(BRIM_BUILD_DIR)"
+	$(BUILD) --target test_cpu_pool test_cpu_neighbour test_cpu_executor
+	$(CTEST) --no-tests=error --tests-regex '^test_cpu_(pool|neighbour|executor)$$'
 
 lint: configure
 	@$(PROVIDE) lint

@@ -4,3 +4,13 @@ foreach(example multiply plan_and_run)
   target_link_libraries(${example} PRIVATE brim)
   add_test(NAME example_${example} COMMAND ${example})
 endforeach()
+
+find_package(OpenMP COMPONENTS C)
+if(OpenMP_C_FOUND)
+  add_executable(openmp_executor openmp_executor.c)
+  target_link_libraries(openmp_executor PRIVATE brim OpenMP::OpenMP_C)
+  add_test(NAME example_openmp_executor COMMAND openmp_executor)
+  set_tests_properties(example_openmp_executor PROPERTIES
+                       ENVIRONMENT "OMP_NUM_THREADS=3;BRIM_NUM_THREADS="
+                       PASS_REGULAR_EXPRESSION "threads: 3, parallel regions: [1-9].*elements: 0")
+endif()

@@ -35,6 +35,15 @@ typedef struct device_slot {
 static device_slot slots[MAX_DEVICES];
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 
+/* A fork may catch another thread opening a device. The child then opens that device afresh. */
+static void forget_opener(void) {
+    pthread_mutex_init(&opening, NULL);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_opener);
+}
+
 static brim_status fill_slot(const runtime_backend *backend, int32_t first_id, int32_t ordinal) {
     device_slot *slot = &slots[first_id + ordinal];
     brim_device *device = &slot->device;

@@ -40,8 +40,7 @@ brim_status brim_queue_wrap(brim_device *device, void *native, brim_queue **queu
 
 static brim_status read_executor(const brim_device *device, const brim_executor *callers,
                                  brim_executor *executor) {
-    BRIM_TRY(brim_device_check_online("queue", device));
-    if (device->info.backend != BRIM_BACKEND_CPU)
+    if (device && device->info.backend != BRIM_BACKEND_CPU)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "queue: the device (%s) must be the CPU, to take an executor",
                          device->info.name);

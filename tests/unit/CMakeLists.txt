@@ -15,6 +15,8 @@ foreach(source ${test_sources})
     set_tests_properties(${name}_extended PROPERTIES LABELS extended TIMEOUT 900 SKIP_RETURN_CODE 77)
   endif()
 endforeach()
+target_link_options(test_cpu_pool PRIVATE LINKER:--wrap=aligned_alloc)
+target_link_options(test_cpu_neighbour PRIVATE LINKER:--wrap=fopen,--wrap=sched_getaffinity)
 
 add_test(NAME exports
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:brim>

@@ -7,6 +7,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Some tests start threads in forked children, and ask for too much memory, on purpose. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((visibility("default"))) const char *__tsan_default_options(void) {
+    return "halt_on_error=1:atexit_sleep_ms=0:die_after_fork=0:allocator_may_return_null=1";
+}
+
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
+    return "allocator_may_return_null=1";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 enum {
     MAX_TESTS = 256,
     EXIT_SKIPPED = 77,

@@ -1,28 +1,15 @@
 /* The CPU pool as a neighbour: many callers, calls from tasks, forks, and idle threads. */
-#include "harness.h"
 #include "runtime/cpu/pool.h"
 #include "runtime/device.h"
+#include "threading.h"
 
-#include <dirent.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-/* These tests start threads in forked children, and ask for too much memory, on purpose. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__attribute__((visibility("default"))) const char *__tsan_default_options(void) {
-    return "die_after_fork=0:allocator_may_return_null=1";
-}
-
-__attribute__((visibility("default"))) const char *__asan_default_options(void) {
-    return "allocator_may_return_null=1";
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 enum {
     THREADS = 4,
@@ -30,7 +17,7 @@ enum {
     SCRATCH_BYTES = 256,
 };
 
-static const brim_queue queue = {.compute_units = CPU_MAX_THREADS};
+static brim_queue queue = {.compute_units = CPU_MAX_THREADS};
 
 typedef struct tally {
     int depth; /* how many levels of jobs each task runs in turn */
@@ -71,22 +58,28 @@ static void count_runs(int depth, int32_t threads) {
 typedef struct meeting {
     pthread_barrier_t barrier;
     int rounding;
+    pthread_t threads[THREADS];
 } meeting;
 
 static void meet(void *context, int64_t index, void *scratch) {
-    (void)index;
     (void)scratch;
     meeting *m = context;
+    if (index < THREADS)
+        m->threads[index] = pthread_self();
     pthread_barrier_wait(&m->barrier);
     CHECK_EQUAL(fegetround(), m->rounding);
 }
 
 /* Returns only if every helper takes part, as it does when the pool has no other caller. */
+static void meet_threads(meeting *m, int32_t threads) {
+    m->rounding = fegetround();
+    pthread_barrier_init(&m->barrier, NULL, (unsigned)threads);
+    CHECK_OK(brim_cpu_pool_run(&queue, &(cpu_job){meet, m, threads, threads, 0}));
+    pthread_barrier_destroy(&m->barrier);
+}
+
 static void meet_all_threads(void) {
-    meeting m = {.rounding = fegetround()};
-    pthread_barrier_init(&m.barrier, NULL, THREADS);
-    CHECK_OK(brim_cpu_pool_run(&queue, &(cpu_job){meet, &m, THREADS, THREADS, 0}));
-    pthread_barrier_destroy(&m.barrier);
+    meet_threads(&(meeting){0}, THREADS);
 }
 
 TEST(every_task_runs_once_within_the_thread_limit) {
@@ -160,7 +153,7 @@ TEST(a_fork_may_interrupt_a_call) {
         sched_yield();
 }
 
-TEST(lack_of_scratch_memory_is_an_error_before_any_task) {
+static void check_lack_of_memory(void) {
     tally t = {0};
     CHECK_FAILS(
         brim_cpu_pool_run(&queue, &(cpu_job){count_run, &t, TASKS, THREADS, INT64_C(1) << 60}),
@@ -169,27 +162,62 @@ TEST(lack_of_scratch_memory_is_an_error_before_any_task) {
     count_runs(0, THREADS);
 }
 
-static int count_sleeping_helpers(void) {
-    DIR *tasks = opendir("/proc/self/task");
-    CHECK(tasks != NULL);
-    int sleeping = 0;
-    for (const struct dirent *task; (task = readdir(tasks));) {
-        char text[300];
-        snprintf(text, sizeof text, "/proc/self/task/%s/stat", task->d_name);
-        FILE *file = fopen(text, "r");
-        if (!file)
-            continue;
-        sleeping += fgets(text, sizeof text, file) && strstr(text, " (brim) S ");
-        fclose(file);
-    }
-    closedir(tasks);
-    return sleeping;
+TEST(lack_of_scratch_memory_is_an_error_before_any_task) {
+    check_lack_of_memory();
 }
 
 /* Helpers that spun for good would keep this test from ending. */
-TEST(idle_helpers_sleep_and_wake) {
-    meet_all_threads();
-    while (count_sleeping_helpers() < THREADS - 1)
-        sched_yield();
-    meet_all_threads();
+TEST(sleeping_helpers_all_wake) {
+    enum {
+        MANY = 80 /* three levels of wakes */
+    };
+    for (int round = 0; round < 3; round++) {
+        meet_threads(&(meeting){0}, MANY);
+        while (count_helpers("S") < MANY - 1)
+            sched_yield();
+    }
+}
+
+TEST(a_repeated_job_gives_each_thread_the_same_task) {
+    meeting first = {0};
+    meet_threads(&first, THREADS);
+    for (int round = 0; round < 50; round++) {
+        meeting later = {0};
+        meet_threads(&later, THREADS);
+        for (int index = 0; index < THREADS; index++)
+            CHECK(pthread_equal(later.threads[index], first.threads[index]));
+    }
+}
+
+static void run_last_call(void *user_data, int32_t count, brim_executor_task task, void *context) {
+    (void)user_data;
+    task(context, count - 1);
+}
+
+TEST(an_executor_keeps_the_promises_about_scratch_memory) {
+    queue.executor.run = run_last_call;
+    count_runs(2, THREADS);
+    check_lack_of_memory();
+}
+
+static bool memory_is_short;
+static int refusals;
+
+void *__real_aligned_alloc(size_t alignment, size_t bytes);
+
+void *__wrap_aligned_alloc(size_t alignment, size_t bytes) {
+    if (!memory_is_short)
+        return __real_aligned_alloc(alignment, bytes);
+    refusals++;
+    return NULL;
+}
+
+TEST(the_callers_scratch_memory_is_enough) {
+    count_runs(0, 1);
+    memory_is_short = true;
+    count_runs(0, THREADS);
+    CHECK_EQUAL(refusals, 1);
+    queue.executor.run = run_last_call;
+    count_runs(0, THREADS);
+    CHECK_EQUAL(refusals, 2);
 }
