@@ -30,6 +30,7 @@ target_link_libraries(brim PRIVATE brim_objects)
 target_include_directories(brim PUBLIC include)
 set_target_properties(brim PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
+add_subdirectory(blas)
 add_subdirectory(cli)
 add_subdirectory(python)
 add_subdirectory(scripts/fit)

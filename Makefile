@@ -1,6 +1,6 @@
 # A thin front to the CMake presets. Tools that are missing get installed in .venv.
 #
-#   make                 the library and the command
+#   make                 the library, the drop-in BLAS and the command
 #   make run             multiplies on the best device present, verified and timed
 #   make test            the C unit tests and the pytest suites
 #   make test-extended   the long tests
@@ -28,7 +28,7 @@ PROVIDE = $(TOOLS) python3 scripts/provide.py
 .NOTPARALLEL:
 
 all: configure
-	$(BUILD) --target brim brim_command
+	$(BUILD) --target brim brim_blas brim_command
 
 configure:
 	@$(PROVIDE) build
