@@ -1,0 +1,1 @@
+"""The drop-in BLAS library, through the programs that would use it."""
