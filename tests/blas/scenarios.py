@@ -61,6 +61,11 @@ def untouched(symbol):
         check(symbol, 3, 3, 3)  # opens the short path
 
 
+def view(array, shape, offset, ld):
+    size = array.itemsize
+    return np.ndarray(shape, array.dtype, array, offset * size, (size, ld * size))
+
+
 def overlaps(symbol):
     """Matrices at random places in one array, with equal and with unequal strides."""
     dtype, random = dtype_of(symbol), np.random.default_rng(0)
@@ -75,15 +80,10 @@ def overlaps(symbol):
         memory = integers(random, (6 * most * most,), dtype)
         wanted = memory.copy()
 
-        def views(array, places=(*zip([*shapes, (m, n)], offsets, lds, strict=True),)):
-            size = dtype.itemsize
-            return [
-                np.ndarray(x, dtype, array, at * size, (size, ld * size)) for x, at, ld in places
-            ]
-
-        a, b, c = views(memory)
+        places = list(zip([*shapes, (m, n)], offsets, lds, strict=True))
+        a, b, c = (view(memory, *place) for place in places)
         overlapping += np.shares_memory(a, c) or np.shares_memory(b, c)
-        views(wanted)[2][...] = expected(trans, 2, a, b, beta, c)
+        view(wanted, *places[2])[...] = expected(trans, 2, a, b, beta, c)
         gemm(symbol, trans, 2, a, b, beta, c)
         np.testing.assert_array_equal(memory, wanted, f"trial {trial}")
     assert 40 < overlapping < 360, overlapping

@@ -56,7 +56,8 @@ def test_same_as_the_reference(handlers, tmp_path):
 @pytest.mark.parametrize("handlers", [HANDLERS[0], HANDLERS[-1]], ids=" ".join)
 def test_with_no_other_blas(handlers, tmp_path):
     program = compile_program("bad_call", tmp_path, *handlers, *LINK_FLAGS)
-    assert run([program, "0", *"NN 2 3 4 8 8 8".split()], preload=False).stdout == "C is changed\n"
+    valid = f"{FORTRAN} NN 2 3 4 8 8 8"
+    assert run([program, *valid.split()], preload=False).stdout == "C is changed\n"
     for line, place in (CALLS | {f"{ROW_MAJOR} NX 2 3 4 8 8 8": 3}).items():
         result = run([program, *line.split()], preload=False)
         if line.startswith(f"{FORTRAN} "):

@@ -10,7 +10,7 @@ SIZES = [0, 1, 2, 3, 7, 16, 31, 65]
 
 
 def run_tester(program, script, symbol, caller, folder):
-    """Runs on the reference BLAS and LAPACK, whichever the system prefers, and checks the binding."""
+    """Runs on the reference libraries, whichever the system prefers, and checks the binding."""
     libraries = program.parents[1]
     result = run(
         [program],
