@@ -2,6 +2,7 @@
 #
 #   make                 the library, the drop-in BLAS and the command
 #   make run             multiplies on the best device present, verified and timed
+#   make pdgemm          runs ScaLAPACK on the drop-in BLAS, on four MPI ranks
 #   make test            the C unit tests and the pytest suites
 #   make test-extended   the long tests
 #   make test-threads    the tests of the CPU's threads, under ThreadSanitizer
@@ -24,7 +25,7 @@ CTEST = $(TOOLS) ctest --test-dir "$(BRIM_BUILD_DIR)" --parallel $(JOBS) --outpu
 PYTEST = $(TOOLS) python3 -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)
 PROVIDE = $(TOOLS) python3 scripts/provide.py
 
-.PHONY: all configure run build-tests test test-extended test-threads lint fit nvcc clean
+.PHONY: all configure run pdgemm build-tests test test-extended test-threads lint fit nvcc clean
 .NOTPARALLEL:
 
 all: configure
@@ -36,6 +37,9 @@ configure:
 
 run: all
 	"$(BRIM_BUILD_DIR)/brim" bench
+
+pdgemm: all
+	examples/pdgemm.sh
 
 build-tests: configure
 	@$(PROVIDE) test

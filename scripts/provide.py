@@ -16,6 +16,7 @@ VENV = Path(__file__).resolve().parents[1] / ".venv"
 GROUPS = {
     "build": ["cmake>=3.21", "ninja>=1.10"],
     "test": ["numpy>=1.25", "pytest>=8", "pytest-xdist>=3.2", "hypothesis>=6"],
+    "optional": ["scipy>=1.11"],
     "lint": ["numpy>=1.25", "ruff==0.17.8", "mypy==2.5.0"],
 }
 CUDA_TOOLKIT = "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl]==13.0.2"
