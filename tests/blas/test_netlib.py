@@ -70,22 +70,16 @@ def test_cblas_level_3(precision, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("precision", PRECISIONS)
 @pytest.mark.parametrize(
-    "paths",
-    ["GE|PO", pytest.param(r"\w\w", marks=pytest.mark.extended)],
-    ids=["lu_and_cholesky", "all"],
+    "precision", [*"sd", *(pytest.param(x, marks=pytest.mark.extended) for x in "cz")]
 )
-def test_lapack_linear_equations(precision, paths, tmp_path):
+def test_lapack_linear_equations(precision, tmp_path):
     program = debian_file(f"lapack/xlintst{precision}", "liblapack-test")
-    lines = program.with_name(f"{precision}test.in").read_text().splitlines()
-    first = next(
-        index for index, line in enumerate(lines) if line.startswith(f"{precision.upper()}GE")
-    )
-    chosen = [line for line in lines[first:] if re.match(paths, line[1:])]
-    script = "\n".join(lines[:first] + chosen) + "\n"
+    script = program.with_name(f"{precision}test.in").read_text()
     report = run_tester(program, script, f"{precision}gemm_", "liblapack.so.3", tmp_path)
     assert not re.search(r"\*\*\*|failed|not recognized", report), report
     assert "End of tests" in report
-    passed = set(re.findall(r"All tests for (\w+) +routines passed the threshold", report))
-    assert len(passed) == len(chosen) > 0, report
+    paths = re.findall(rf"^{precision.upper()}[A-Z][A-Z0-9]\b", script, re.MULTILINE)
+    passed = re.findall(r"All tests for (\w+) +(?:routines|drivers) +passed the threshold", report)
+    assert paths
+    assert set(passed) == {path.replace("QP", "Q3") for path in paths}  # the name it reports
