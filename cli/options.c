@@ -48,6 +48,13 @@ static void parse_text(const cli_flag *flag, const char *value, void *field) {
     *(const char **)field = value;
 }
 
+static void parse_peer(const cli_flag *flag, const char *value, void *field) {
+    cli_peers *peers = field;
+    if (peers->count == MAX_PEERS)
+        brim_refuse("--%s may be given at most %d times", flag->name, MAX_PEERS);
+    parse_text(flag, value, (void *)&peers->paths[peers->count++]);
+}
+
 static void parse_count(const cli_flag *flag, const char *value, void *field) {
     int64_t count = 0;
     if (!brim_parse_integer(value, 1, MAX_FLAG_COUNT, &count))
@@ -150,8 +157,9 @@ static const cli_flag flags[] = {
      "draw an SVG: the ratios, or times if just one size varies"},
 
     HEADING(BENCH, "What to time"),
-    {"peer", "PATH", BENCH, parse_text, AT(peer),
-     "a cuBLASLt or CBLAS library, or none (the system's, if found)"},
+    {"peer", "PATH", BENCH, parse_peer, AT(peers),
+     "cuBLASLt, a BLAS, or none (the system's); of several BLASes, the fastest"},
+    {"drop-in", NULL, BENCH, parse_switch, AT(drop_in), "time Brim through libbrim_blas.so"},
     {"rounds", "N", BENCH, parse_count, AT(rounds), "take the median of N bursts (7)"},
     {"best-of", "N", BENCH, parse_count, AT(best_of), "add the best of each side's first N"},
     {"schedules", NULL, BENCH, parse_switch, AT(schedules), "add a table of every schedule"},
@@ -167,7 +175,7 @@ static const cli_flag flags[] = {
     HEADING(BOTH, "The product"),
     {"trans", "XY", BOTH, parse_trans, AT(trans), "NN, NT, TN or TT, for A and B as in BLAS (NN)"},
     {"type", "TYPE", BOTH, parse_type, AT(type),
-     "of A and B: bf16, fp16, fp32 or fp64 (bf16 on a GPU, else fp32)"},
+     "of A and B, such as fp16, fp64 or complex-fp32 (bf16 on a GPU, else fp32)"},
     {"out-type", "TYPE", BOTH, parse_type, AT(out_type), "of D and the bias (as --type)"},
     {"batch", "N", BOTH, parse_count, AT(batch), "a strided batch of N products"},
     {"bias", "m|n", BOTH, parse_axis, AT(bias), "add a value for each row (m) or column (n)"},
@@ -214,7 +222,7 @@ options brim_parse_options(command_id command, int argc, char **argv) {
 
     options given = {.top = 6, .rounds = 7, .seed = 1};
     given.preference.struct_size = sizeof given.preference;
-    given.preference.workspace_limit_bytes = 32 << 20;
+    given.preference.workspace_limit_bytes = DEFAULT_WORKSPACE_BYTES;
     for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         if (code >= FIRST_FLAG_CODE) {
             const cli_flag *found = &flags[code - FIRST_FLAG_CODE];

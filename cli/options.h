@@ -10,6 +10,16 @@ typedef enum command_id {
     COMMAND_BENCH = 4,
 } command_id;
 
+enum {
+    MAX_PEERS = 8,
+    DEFAULT_WORKSPACE_BYTES = 32 << 20,
+};
+
+typedef struct cli_peers {
+    const char *paths[MAX_PEERS];
+    int count;
+} cli_peers;
+
 /* Zero or NULL where a flag was not given, unless its help names a default. */
 typedef struct options {
     char **arguments; /* what is left after the flags */
@@ -30,7 +40,7 @@ typedef struct options {
     int32_t top;
     const char *svg;
 
-    const char *peer;
+    cli_peers peers;
     const char *plot;
     const char *json_file;
     int32_t rounds;
@@ -41,6 +51,7 @@ typedef struct options {
     int32_t seed;
     bool schedules;
     bool host_time;
+    bool drop_in;
 } options;
 
 /* argv[0] is the command's name. Exits with a message if a flag is wrong. */
@@ -50,6 +61,17 @@ void brim_print_flags(command_id command);
 
 /* Opens the device that the options name, and fills in the types that they leave to it. */
 brim_device *brim_open_device(options *given, brim_device_info *info);
+
+/* The type of a complex number's parts; any other type is its own. */
+static inline brim_type brim_part_type(brim_type type) {
+    return type == BRIM_TYPE_COMPLEX_FP32   ? BRIM_TYPE_FP32
+           : type == BRIM_TYPE_COMPLEX_FP64 ? BRIM_TYPE_FP64
+                                            : type;
+}
+
+static inline int brim_part_count(brim_type type) {
+    return brim_part_type(type) == type ? 1 : 2;
+}
 
 /* "m", "n", or NULL for none. */
 const char *brim_axis_name(brim_axis axis);

@@ -22,11 +22,25 @@ static void close_report(void) {
     fflush(report.file);
 }
 
+static bool leaves_all_to_the_planner(const options *given) {
+    const brim_gemm_preference open = {.struct_size = sizeof open,
+                                       .workspace_limit_bytes = DEFAULT_WORKSPACE_BYTES};
+    return memcmp(&given->preference, &open, sizeof open) == 0 && !given->invariant &&
+           !given->best_of && !given->candidates && !given->schedules && !given->host_time;
+}
+
 static void check_options(const options *given, const brim_device_info *device) {
     if (device->offline)
         brim_refuse("%s can plan but not run; use brim plan, or --device cuda:0", device->name);
     if (given->busy && device->backend != BRIM_BACKEND_CUDA)
         brim_refuse("--busy holds the SMs of a GPU, but the device is %s", device->name);
+    if (given->peers.count > 1 && device->backend != BRIM_BACKEND_CPU)
+        brim_refuse("only a CPU takes several peers, but the device is %s", device->name);
+    if (given->drop_in && device->backend != BRIM_BACKEND_CPU)
+        brim_refuse("--drop-in is for the CPU, but the device is %s", device->name);
+    if (given->drop_in && !leaves_all_to_the_planner(given))
+        brim_refuse(
+            "--drop-in times BLAS calls, which take no preference and make their own plans");
     if (given->sample && !given->candidates)
         brim_refuse("--sample needs --candidates");
     if (given->json && given->json_file)
@@ -94,25 +108,34 @@ static void check_product(const bench_setup *bench, const cli_shape *shape, bool
                                                   &bench->given->preference, &solution, 1, &found);
     if (only_shape || status != BRIM_ERROR_NO_SOLUTION)
         brim_require(status);
+    if (bench->given->drop_in && !brim_blas_takes(&problem))
+        brim_refuse("--drop-in takes one type of 32 bits or more, with no bias or activation");
 }
 
-static const bench_peer *load_peer(const bench_setup *bench) {
-    const char *path = bench->given->peer;
-    if (path && strcmp(path, "none") == 0)
-        return NULL;
-    int threads = bench->device_info.compute_units;
-    int budget = bench->given->preference.compute_units;
+static const bench_peer *load_peer(const bench_setup *bench, const char *path, int threads) {
     const char *why_not = NULL;
-    const bench_peer *loaded = NULL;
-    if (bench->device_info.backend == BRIM_BACKEND_CUDA)
-        loaded = brim_cublaslt_peer(path, bench->pool.rig, &why_not);
-    else
-        loaded = brim_cblas_peer(path, budget && budget < threads ? budget : threads, &why_not);
+    const bench_peer *loaded = bench->device_info.backend == BRIM_BACKEND_CUDA
+                                   ? brim_cublaslt_peer(path, bench->pool.rig, &why_not)
+                                   : brim_blas_peer(path, threads, &why_not);
     if (!loaded && path)
         brim_refuse("--peer %s: %s", path, why_not);
     if (!loaded)
         brim_note("timing Brim alone, as %s; --peer PATH names a library to compare with", why_not);
     return loaded;
+}
+
+static void load_contenders(bench_setup *bench) {
+    const cli_peers *peers = &bench->given->peers;
+    int threads = bench->device_info.compute_units;
+    int budget = bench->given->preference.compute_units;
+    threads = budget && budget < threads ? budget : threads;
+    if (peers->count == 0)
+        bench->peer = load_peer(bench, NULL, threads);
+    for (int index = 0; index < peers->count; index++)
+        if (peers->count > 1 || strcmp(peers->paths[index], "none") != 0)
+            bench->peer = load_peer(bench, peers->paths[index], threads);
+    if (bench->given->drop_in)
+        bench->drop_in = brim_drop_in(threads);
 }
 
 /* One line that changes on a terminal; elsewhere, a line every few seconds. NULL clears it. */
@@ -195,7 +218,7 @@ int brim_command_bench(options *given) {
                                ? brim_cuda_rig(bench.device, given->busy)
                                : brim_cpu_rig(bench.device);
     bench.pool = brim_pool_create(rig, suites, suite_count, given);
-    bench.peer = load_peer(&bench);
+    load_contenders(&bench);
     start_reports(&bench);
 
     measurement *results = brim_allocate((size_t)total, sizeof *results);

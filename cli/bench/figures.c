@@ -33,7 +33,8 @@ summary brim_summarize(const measurement *results, int count, comparison which) 
 }
 
 double brim_flops(const bench_setup *bench, const cli_shape *shape) {
-    return 2 * (double)shape->m * (double)shape->n * (double)shape->k *
+    int parts = brim_part_count(bench->given->type);
+    return 2.0 * parts * parts * (double)shape->m * (double)shape->n * (double)shape->k *
            fmax(bench->given->batch, 1);
 }
 

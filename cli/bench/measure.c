@@ -44,6 +44,8 @@ static const char *call_brim(const contender *self, const workload *work, const 
 static contender enter(const bench_trial *trial, const bench_entry *entry) {
     if (!entry->solution.kernel)
         return trial->peer_choices[entry->rank];
+    if (trial->bench->given->drop_in)
+        return trial->bench->drop_in;
     brim_gemm_plan *plan = NULL;
     brim_status status =
         brim_gemm_plan_create(trial->bench->device, &trial->work.problem, &entry->solution, &plan);
@@ -60,7 +62,8 @@ static void leave(const bench_trial *trial, bench_entry *entry, const contender 
     free(entry->timing.failure);
     entry->timing = timing;
     bool own = entry->solution.kernel != NULL;
-    if (own)
+    entry->library = who->library;
+    if (who->call == call_brim)
         brim_gemm_plan_destroy(who->state);
     if (!timing.failure)
         return;
@@ -237,14 +240,15 @@ static void time_submissions(const bench_trial *trial) {
 static bench_entry consult_peer(bench_trial *trial) {
     const bench_setup *bench = trial->bench;
     int capacity = bench->given->best_of ? bench->given->best_of : 1;
-    trial->peer_choices = brim_allocate((size_t)capacity, sizeof(contender));
     if (!bench->peer)
         return (bench_entry){0};
+    capacity = bench->peer->libraries > 1 ? bench->peer->libraries : capacity;
+    trial->peer_choices = brim_allocate((size_t)capacity, sizeof(contender));
     const char *why_not = NULL;
     trial->peer_choice_count =
         bench->peer->propose(&trial->work, trial->peer_choices, capacity, &why_not);
     if (trial->peer_choice_count)
-        return (bench_entry){.present = true};
+        return bench->peer->libraries > 1 ? survey_peer(trial) : (bench_entry){.present = true};
     brim_note("%s: no time for %s, as %s", brim_shape_text(&trial->work.shape).text,
               bench->peer->name, why_not);
     return (bench_entry){.absence = brim_format("%s", why_not)};
@@ -291,7 +295,8 @@ measurement brim_measure(const bench_setup *bench, const cli_shape *shape) {
     if (surveyed && entries[ROLE_BRIM].present)
         entries[ROLE_BRIM_BEST] = survey_brim(&trial, surveyed);
     if (given->best_of && entries[ROLE_PEER].present)
-        entries[ROLE_PEER_BEST] = survey_peer(&trial);
+        entries[ROLE_PEER_BEST] =
+            bench->peer->libraries > 1 ? untimed(&entries[ROLE_PEER]) : survey_peer(&trial);
     for (int index = 0; given->schedules && index < SCHEDULE_COUNT; index++)
         entries[ROLE_SCHEDULE + index] = first_choice(&trial, (brim_schedule)(index + 1));
 

@@ -22,6 +22,7 @@ typedef struct bench_entry {
     bool present;
     char *absence;               /* why it was wanted but is not present, or NULL */
     int rank;                    /* among its library's choices, from 0 */
+    const char *library;         /* which BLAS it is, or NULL */
     brim_gemm_solution solution; /* Brim's only; otherwise zero */
     bench_timing timing;
 } bench_entry;
@@ -50,6 +51,7 @@ typedef struct bench_setup {
     brim_device_info device_info;
     bench_pool pool;
     const bench_peer *peer; /* may be NULL */
+    contender drop_in;      /* if asked for, it stands in for Brim's plans */
 } bench_setup;
 
 /* Failures are also reported on standard error as they happen. */

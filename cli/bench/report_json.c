@@ -41,6 +41,7 @@ void brim_json_setup(json *out, const bench_setup *bench) {
     brim_json_integer(out, "sample", given->sample);
     brim_json_integer(out, "seed", given->seed);
     brim_json_integer(out, "busy", given->busy);
+    brim_json_boolean(out, "drop_in", given->drop_in);
     brim_json_integer(out, "rotation_bytes", bench->pool.rig->rotation_bytes);
     brim_json_end(out);
 }
@@ -57,6 +58,8 @@ static void write_entry(json *out, const char *key, const bench_entry *entry) {
         brim_json_boolean(out, "verified", !entry->timing.failure);
         if (entry->timing.failure)
             brim_json_string(out, "failure", entry->timing.failure);
+        if (entry->library)
+            brim_json_string(out, "library", entry->library);
         if (entry->solution.kernel)
             brim_json_solution(out, &entry->solution);
     } else {

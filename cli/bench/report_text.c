@@ -12,6 +12,8 @@ void brim_print_setup(const bench_setup *bench) {
            device->model, device->compute_units,
            device->backend == BRIM_BACKEND_CPU ? "threads" : "SMs", brim_product_text(given).text,
            brim_bytes_text((double)bench->pool.workspace_bytes).text);
+    if (given->drop_in)
+        fputs(", through the drop-in", stdout);
     if (given->busy)
         printf(", %d SMs held", given->busy);
     if (bench->peer) {
@@ -69,14 +71,18 @@ static void print_first_choices(const bench_setup *bench, const measurement *res
         add_shape(&rows, result->shape);
         add_time(&rows, "Brim us", &result->entries[ROLE_BRIM]);
         if (bench->peer) {
+            const char *library = result->entries[ROLE_PEER].library;
             add_time(&rows, "peer us", &result->entries[ROLE_PEER]);
+            if (bench->peer->libraries > 1)
+                brim_table_text(&rows, "peer", library ? library : "-");
             brim_table_number(&rows, "ratio", 3, brim_compare(result, RATIO));
         }
         brim_table_number(&rows, gpu ? "TFLOP/s" : "GFLOP/s", 1,
                           brim_flops(bench, result->shape) / seconds / (gpu ? 1e12 : 1e9));
         if (isfinite(floor_seconds))
             brim_table_number(&rows, "floor %", 0, 100 * floor_seconds / seconds);
-        add_solution(&rows, "solution", &result->entries[ROLE_BRIM]);
+        if (!bench->given->drop_in)
+            add_solution(&rows, "solution", &result->entries[ROLE_BRIM]);
         brim_table_end_row(&rows);
     }
     brim_table_print(&rows);

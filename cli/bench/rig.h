@@ -7,7 +7,8 @@
 /* Something that computes a workload: a plan of Brim's, or an algorithm of the peer's. */
 typedef struct contender contender;
 struct contender {
-    char label[320]; /* for messages */
+    char label[320];     /* for messages */
+    const char *library; /* which BLAS it is, or NULL */
     void *state;
     /* Submits one product. Gives NULL, or why it could not. */
     const char *(*call)(const contender *self, const workload *work, const operand_set *set);
@@ -63,6 +64,7 @@ const bench_rig *brim_cpu_rig(brim_device *device);
 typedef struct bench_peer {
     const char *name;
     const char *version;
+    int libraries; /* if over 1, it proposes one choice for each, and the fastest is the peer */
     /* Fills in its first choices for a workload, best first, and counts them. They last until the
      * next call. With none, `why_not` says why. */
     int (*propose)(const workload *work, contender *choices, int capacity, const char **why_not);
@@ -70,8 +72,14 @@ typedef struct bench_peer {
 
 /* `path` is NULL for the system's library. Each gives NULL, and the reason, if it cannot load. */
 const bench_peer *brim_cublaslt_peer(const char *path, const bench_rig *rig, const char **why_not);
-/* Call this once all of the rig's memory is allocated, as it forks. */
-const bench_peer *brim_cblas_peer(const char *path, int threads, const char **why_not);
+/* Each call adds a library to the same peer. It forks, so allocate the rig's memory first. */
+const bench_peer *brim_blas_peer(const char *path, int threads, const char **why_not);
+
+/* Brim by way of its own CBLAS entry points, run as a peer is. Call this after adding the peers. */
+contender brim_drop_in(int threads);
+
+/* Whether the BLAS interface can state this problem. */
+bool brim_blas_takes(const brim_gemm_problem *problem);
 
 double brim_clock_seconds(void);
 void brim_rest(double seconds);

@@ -4,34 +4,45 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* In real numbers, of which a complex element has two. */
 static int64_t offset_of(const brim_matrix_layout *layout, int64_t batch, int64_t row,
                          int64_t column) {
-    return batch * layout->batch_stride + row * layout->row_stride + column * layout->column_stride;
+    return brim_part_count(layout->type) *
+           (batch * layout->batch_stride + row * layout->row_stride +
+            column * layout->column_stride);
+}
+
+static int64_t step_in_period(int64_t index, int64_t step) {
+    return index + step - (index + step >= POOL_PERIOD ? POOL_PERIOD : 0);
 }
 
 /* Sums the first `count` products of a sample. */
 static sample sum_products(const workload *work, sample at, int64_t count) {
     const brim_gemm_problem *problem = &work->problem;
     const double *values = work->pool->values;
-    int64_t b_start = work->a_bytes / brim_type_bytes(problem->a.type);
+    int parts = brim_part_count(problem->a.type);
+    int64_t b_start = work->a_bytes / brim_type_bytes(problem->a.type) * parts;
     int64_t a_index = offset_of(&problem->a, at.batch, at.row, 0) % POOL_PERIOD;
     int64_t b_index = (b_start + offset_of(&problem->b, at.batch, 0, at.column)) % POOL_PERIOD;
-    int64_t a_step = problem->a.column_stride % POOL_PERIOD;
-    int64_t b_step = problem->b.row_stride % POOL_PERIOD;
+    int64_t a_step = offset_of(&problem->a, 0, 0, 1) % POOL_PERIOD;
+    int64_t b_step = offset_of(&problem->b, 0, 1, 0) % POOL_PERIOD;
     double sum = 0;
     double least = 0;
     double most = 0;
     double magnitude = 0;
     for (int64_t index = 0; index < count; index++) {
-        double product = values[a_index] * values[b_index];
-        sum += product;
-        magnitude += fabs(product);
+        for (int part = 0; part < parts; part++) {
+            double product = values[step_in_period(a_index, part)] *
+                             values[step_in_period(b_index, part ^ at.part)];
+            sum += part > at.part ? -product : product;
+            magnitude += fabs(product);
+        }
         least = sum < least ? sum : least;
         most = sum > most ? sum : most;
-        a_index += a_step - (a_index + a_step >= POOL_PERIOD ? POOL_PERIOD : 0);
-        b_index += b_step - (b_index + b_step >= POOL_PERIOD ? POOL_PERIOD : 0);
+        a_index = step_in_period(a_index, a_step);
+        b_index = step_in_period(b_index, b_step);
     }
-    return (sample){at.batch, at.row, at.column, sum, most - least, magnitude};
+    return (sample){at.batch, at.row, at.column, at.part, sum, most - least, magnitude};
 }
 
 static sample compute_sample(const workload *work, sample at) {
@@ -45,7 +56,7 @@ static sample compute_sample(const workload *work, sample at) {
         result.span = period.span + (double)periods * fabs(period.expected);
     }
     if (problem->bias.type) {
-        int64_t index = offset_of(&problem->bias, 0, at.row, at.column) % POOL_PERIOD;
+        int64_t index = (offset_of(&problem->bias, 0, at.row, at.column) + at.part) % POOL_PERIOD;
         result.expected += work->pool->bias_values[index];
         result.magnitude += fabs(work->pool->bias_values[index]);
     }
@@ -60,6 +71,7 @@ void brim_choose_samples(workload *work, uint64_t seed) {
     const brim_gemm_problem *problem = &work->problem;
     for (int index = 0; index < MAX_SAMPLES; index++) {
         sample at = {.batch = random_index(problem->batch_count, &seed)};
+        at.part = index / 3 % brim_part_count(problem->d.type);
         at.row = random_index(problem->m, &seed);
         at.column = random_index(problem->n, &seed);
         if (index < 4) { /* the corners, of the first batch and the last */
@@ -108,9 +120,9 @@ static double unit_roundoff(brim_type type) {
  */
 static double error_bound(const brim_gemm_problem *problem, const sample *at, double expected,
                           bench_tolerance allowed) {
-    bool wide = problem->a.type == BRIM_TYPE_FP64;
+    bool wide = brim_part_type(problem->a.type) == BRIM_TYPE_FP64;
     double step = 2 * unit_roundoff(wide ? BRIM_TYPE_FP64 : BRIM_TYPE_FP32);
-    double rounding = unit_roundoff(problem->d.type);
+    double rounding = unit_roundoff(brim_part_type(problem->d.type));
     double bound = fmin((double)problem->k * step, 1.0 / 16) * at->span + 4 * step * at->magnitude;
     if (allowed.rounds_partial_sums)
         bound += 4 * rounding * (at->span + fabs(at->expected));
@@ -126,13 +138,15 @@ static double error_bound(const brim_gemm_problem *problem, const sample *at, do
 
 char *brim_verify(const workload *work, int sample_count, bench_tolerance allowed) {
     const brim_gemm_problem *problem = &work->problem;
-    int64_t element_bytes = brim_type_bytes(problem->d.type);
+    brim_type type = brim_part_type(problem->d.type);
+    int64_t element_bytes = brim_type_bytes(type);
     char *sources[MAX_SAMPLES];
     char elements[MAX_SAMPLES * sizeof(double)];
     for (int index = 0; index < sample_count; index++) {
         const sample *at = &work->samples[index];
-        sources[index] = brim_workload_set(work, 0).d +
-                         element_bytes * offset_of(&problem->d, at->batch, at->row, at->column);
+        sources[index] =
+            brim_workload_set(work, 0).d +
+            element_bytes * (offset_of(&problem->d, at->batch, at->row, at->column) + at->part);
     }
     work->pool->rig->gather(elements, sources, sample_count, (int)element_bytes);
 
@@ -141,7 +155,7 @@ char *brim_verify(const workload *work, int sample_count, bench_tolerance allowe
         activation = BRIM_ACTIVATION_GELU_TANH;
     for (int index = 0; index < sample_count; index++) {
         const sample *at = &work->samples[index];
-        double found = brim_element_value(problem->d.type, elements + index * element_bytes);
+        double found = brim_element_value(type, elements + index * element_bytes);
         double expected = activate(activation, at->expected);
         double bound = error_bound(problem, at, expected, allowed);
         bool overflowed = problem->d.type == BRIM_TYPE_FP16 && fabs(expected) + bound > 65504 &&

@@ -122,9 +122,11 @@ bench_pool brim_pool_create(const bench_rig *rig, const cli_suite *suites, int s
     }
 
     uint64_t seed = (uint64_t)given->seed;
-    result.values = fill(rig, &result.inputs, (int64_t)input_bytes, given->type, &seed);
+    result.values =
+        fill(rig, &result.inputs, (int64_t)input_bytes, brim_part_type(given->type), &seed);
     if (given->bias)
-        result.bias_values = fill(rig, &result.bias, (int64_t)bias_bytes, given->out_type, &seed);
+        result.bias_values =
+            fill(rig, &result.bias, (int64_t)bias_bytes, brim_part_type(given->out_type), &seed);
     result.outputs = rig->allocate((int64_t)output_bytes);
     rig->poison(result.outputs, (int64_t)output_bytes);
     if (result.workspace_bytes) {

@@ -22,15 +22,16 @@ typedef struct bench_pool {
     char *bias;
     char *workspace;
     int64_t workspace_bytes;
-    double *values; /* input element i is values[i % POOL_PERIOD] */
+    double *values; /* real number i of the inputs is values[i % POOL_PERIOD] */
     double *bias_values;
 } bench_pool;
 
-/* An element of D in set 0, before the activation. */
+/* An element of D in set 0, or one part of it, before the activation. */
 typedef struct sample {
     int64_t batch;
     int64_t row;
     int64_t column;
+    int64_t part; /* 1 for the imaginary */
     double expected;
     double span;      /* the most that a run of neighbouring products adds up to */
     double magnitude; /* the sum of the products' sizes, and the bias's */

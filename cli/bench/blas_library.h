@@ -1,0 +1,19 @@
+/* A library's GEMM, by way of CBLAS, the Fortran BLAS or oneDNN's own call. A process loads one. */
+#ifndef BRIM_CLI_BLAS_LIBRARY_H
+#define BRIM_CLI_BLAS_LIBRARY_H
+
+#include "bench/rig.h"
+
+typedef struct blas_description {
+    uint32_t types; /* bit (1 << type) for each that it multiplies; none if it did not load */
+    char name[64];
+    char text[256]; /* its version, or why it did not load */
+} blas_description;
+
+/* `path` is NULL for the system's OpenBLAS. */
+blas_description brim_blas_load(const char *path, int threads);
+
+/* A contender's `call`. */
+const char *brim_blas_call(const contender *self, const workload *work, const operand_set *set);
+
+#endif
