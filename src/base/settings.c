@@ -15,7 +15,12 @@
 static const name_table units = NAME_TABLE("unit", "", "KiB", "MiB", "GiB");
 static const name_table instruction_sets =
     NAME_TABLE("instruction set", [CPU_ISA_AUTO] = "auto", [CPU_ISA_PORTABLE] = "portable",
-               [CPU_ISA_AVX2] = "avx2", [CPU_ISA_AVX512] = "avx512");
+               [CPU_ISA_NEON] = "neon", [CPU_ISA_AVX2] = "avx2", [CPU_ISA_AVX512] = "avx512",
+               [CPU_ISA_AVX512_BF16] = "avx512-bf16");
+
+const char *brim_cpu_isa_name(cpu_isa isa) {
+    return brim_name_of(&instruction_sets, isa);
+}
 
 /* Reads decimal digits, and moves `*text` past them. */
 static bool read_number(const char **text, int64_t least, int64_t most, int64_t *number) {
@@ -105,7 +110,7 @@ static const setting table[] = {
      "The device to open when none is named"},
     {"BRIM_LOG", &parsed.log, SWITCH, "Write what the library decides to stderr"},
     {"BRIM_NUM_THREADS", &parsed.threads, COUNT, "The threads of the CPU pool"},
-    {"BRIM_CPU_ISA", &parsed.isa, parse_isa, "auto, portable, avx2 or avx512",
+    {"BRIM_CPU_ISA", &parsed.isa, parse_isa, "auto, portable, neon, avx2, avx512 or avx512-bf16",
      "The instruction set of the CPU kernels"},
     {"BRIM_CUDA_DRIVER", (void *)&parsed.cuda_driver, parse_text, "the path of a shared library",
      "The CUDA driver to load in place of libcuda.so.1"},

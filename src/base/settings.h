@@ -5,12 +5,17 @@
 #include <brim/partition.h>
 #include <stdbool.h>
 
+/* On one kind of processor, each includes those before it. */
 typedef enum cpu_isa {
     CPU_ISA_AUTO,
     CPU_ISA_PORTABLE,
+    CPU_ISA_NEON,
     CPU_ISA_AVX2,
     CPU_ISA_AVX512,
+    CPU_ISA_AVX512_BF16,
 } cpu_isa;
+
+const char *brim_cpu_isa_name(cpu_isa isa);
 
 /* Zero or NULL where a variable is unset, unless noted. */
 typedef struct settings {

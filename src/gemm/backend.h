@@ -159,6 +159,11 @@ struct gemm_backend {
      * are not to be read are null. */
     brim_status (*run)(const brim_gemm_plan *plan, brim_queue *queue,
                        const brim_gemm_operands *operands);
+
+    /* For brim_gemm, or NULL: runs a product at once if it is too small to plan, and says whether
+     * it did. The structs have this release's sizes, and nothing else in them has been checked. */
+    bool (*run_small)(const brim_device *device, const brim_gemm_problem *problem,
+                      const brim_gemm_operands *operands);
 };
 
 extern const gemm_backend brim_cpu_gemm;

@@ -41,10 +41,8 @@ static brim_status plan_and_cache(brim_queue *queue, const plan_key *key, cached
     return brim_plan_cache_add(key, plan, entry);
 }
 
-brim_status brim_gemm(brim_queue *queue, const brim_gemm_problem *problem,
-                      const brim_gemm_operands *operands) {
-    if (!queue)
-        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "gemm: queue must not be NULL");
+static brim_status run_planned(brim_queue *queue, const brim_gemm_problem *problem,
+                               const brim_gemm_operands *operands) {
     plan_key key;
     brim_gemm_operands own;
     BRIM_TRY(brim_gemm_problem_read(problem, &key.problem));
@@ -67,4 +65,16 @@ brim_status brim_gemm(brim_queue *queue, const brim_gemm_problem *problem,
     const brim_status status = brim_gemm_submit(entry->plan, queue, &own);
     brim_plan_cache_release(entry);
     return status;
+}
+
+brim_status brim_gemm(brim_queue *queue, const brim_gemm_problem *problem,
+                      const brim_gemm_operands *operands) {
+    if (!queue)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "gemm: queue must not be NULL");
+    const gemm_backend *backend = brim_gemm_backend(queue->device);
+    if (backend->run_small && problem && operands && problem->struct_size == sizeof *problem &&
+        operands->struct_size == sizeof *operands &&
+        backend->run_small(queue->device, problem, operands))
+        return BRIM_OK;
+    return run_planned(queue, problem, operands);
 }

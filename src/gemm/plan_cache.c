@@ -22,14 +22,11 @@ static void unlock_cache(void) {
 }
 
 /* Holding the lock across a fork leaves the child a consistent cache, and a lock that is free. */
-static void guard_forks(void) {
+__attribute__((constructor)) static void guard_forks(void) {
     pthread_atfork(lock_cache, unlock_cache, unlock_cache);
 }
 
 static cached_plan **lock_set(const plan_key *key) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_forks);
-
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t hash = 0;
     for (size_t offset = 0; offset < sizeof *key; offset += sizeof hash) {

@@ -11,16 +11,11 @@ const char *brim_gemm_operand_name(gemm_operand operand) {
     return names[operand];
 }
 
-static bool is_left_zero(const brim_matrix_layout *layout) {
-    return layout->type == BRIM_TYPE_NONE && layout->alignment_bytes == 0 &&
-           layout->row_stride == 0 && layout->column_stride == 0 && layout->batch_stride == 0;
-}
-
 brim_status brim_gemm_problem_read(const brim_gemm_problem *callers, brim_gemm_problem *problem) {
     BRIM_TRY(brim_sized_read("gemm: problem", callers,
                              BRIM_SIZE_THROUGH(brim_gemm_problem, invariant_axis), problem,
                              sizeof *problem));
-    if (is_left_zero(&problem->c))
+    if (gemm_is_left_zero(&problem->c))
         problem->c = problem->d;
     return BRIM_OK;
 }
@@ -48,6 +43,10 @@ static brim_status check_options(const brim_gemm_problem *problem) {
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "gemm: activation (%d) must be a brim_activation",
                          (int)problem->activation);
+    if (problem->activation != BRIM_ACTIVATION_NONE && gemm_is_complex(problem->d.type))
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: activation (%s) must be none, as D is complex",
+                         brim_activation_name(problem->activation));
     if ((unsigned)problem->invariant_axis > BRIM_AXIS_N)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "gemm: invariant_axis (%d) must be a brim_axis",
@@ -68,7 +67,8 @@ static brim_status normalize_layout(gemm_operand operand, brim_matrix_layout *la
                          "gemm: the alignment of %s (%d) must be 0 or a power of two",
                          brim_gemm_operand_name(operand), stated);
     const int32_t alignment = stated == 0 ? default_alignment_bytes : stated;
-    layout->alignment_bytes = alignment < element_bytes ? element_bytes : alignment;
+    const int32_t least = gemm_is_complex(layout->type) ? element_bytes / 2 : element_bytes;
+    layout->alignment_bytes = alignment < least ? least : alignment;
     return BRIM_OK;
 }
 
@@ -76,7 +76,7 @@ static brim_status check_types(const brim_gemm_problem *problem) {
     const brim_type input = problem->a.type;
     const brim_type output = problem->d.type;
     const brim_type bias = problem->bias.type;
-    const brim_type accumulator = input == BRIM_TYPE_FP64 ? BRIM_TYPE_FP64 : BRIM_TYPE_FP32;
+    const brim_type accumulator = gemm_accumulator(input);
     if (problem->b.type != input)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "gemm: the type of B (%s) must be that of A (%s)",
@@ -139,7 +139,7 @@ brim_status brim_gemm_problem_normalize(brim_gemm_problem *problem, int32_t defa
     BRIM_TRY(normalize_layout(GEMM_B, &problem->b, default_alignment_bytes));
     BRIM_TRY(normalize_layout(GEMM_D, &problem->d, default_alignment_bytes));
     BRIM_TRY(normalize_layout(GEMM_C, &problem->c, default_alignment_bytes));
-    if (!is_left_zero(&problem->bias))
+    if (!gemm_is_left_zero(&problem->bias))
         BRIM_TRY(normalize_layout(GEMM_BIAS, &problem->bias, default_alignment_bytes));
     BRIM_TRY(check_types(problem));
     return measure_operands(problem, footprints);

@@ -24,6 +24,28 @@ typedef struct gemm_footprints {
     bool c_is_laid_out_as_d;
 } gemm_footprints;
 
+static inline bool gemm_is_left_zero(const brim_matrix_layout *layout) {
+    return !(layout->type | layout->alignment_bytes | layout->row_stride | layout->column_stride |
+             layout->batch_stride);
+}
+
+static inline bool gemm_is_complex(brim_type type) {
+    return type == BRIM_TYPE_COMPLEX_FP32 || type == BRIM_TYPE_COMPLEX_FP64;
+}
+
+/* The type in which products of this one are added. */
+static inline brim_type gemm_accumulator(brim_type input) {
+    return input == BRIM_TYPE_FP16 || input == BRIM_TYPE_BF16 ? BRIM_TYPE_FP32 : input;
+}
+
+static inline bool gemm_multiplies(const brim_gemm_operands *operands) {
+    return operands->alpha != 0 || operands->alpha_imaginary != 0;
+}
+
+static inline bool gemm_reads_c(const brim_gemm_operands *operands) {
+    return operands->beta != 0 || operands->beta_imaginary != 0;
+}
+
 /* "A", "B", "C", "D" or "the bias". */
 const char *brim_gemm_operand_name(gemm_operand operand);
 
@@ -32,7 +54,7 @@ brim_status brim_gemm_problem_read(const brim_gemm_problem *callers, brim_gemm_p
 
 /*
  * Checks a problem that has been read. Afterwards batch_count is the true count, every alignment is
- * at least one element, A and B have one type, and the bias's type is NONE if there is no bias.
+ * at least one real number, A and B have one type, and the bias's type is NONE if there is no bias.
  * Strides stay as they are: that of an axis of size 1 may be anything.
  */
 brim_status brim_gemm_problem_normalize(brim_gemm_problem *problem, int32_t default_alignment_bytes,

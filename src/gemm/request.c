@@ -3,10 +3,6 @@
 #include "base/error.h"
 #include "gemm/preference.h"
 
-const gemm_backend *brim_gemm_backend(const brim_device *device) {
-    return device->info.backend == BRIM_BACKEND_CUDA ? &brim_cuda_gemm : &brim_cpu_gemm;
-}
-
 static brim_status read_problem(gemm_request *request, brim_device *device,
                                 const brim_gemm_problem *problem) {
     if (!device)

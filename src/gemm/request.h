@@ -17,7 +17,9 @@ typedef struct gemm_request {
     gemm_task task;
 } gemm_request;
 
-const gemm_backend *brim_gemm_backend(const brim_device *device);
+static inline const gemm_backend *brim_gemm_backend(const brim_device *device) {
+    return device->info.backend == BRIM_BACKEND_CUDA ? &brim_cuda_gemm : &brim_cpu_gemm;
+}
 
 /* Lowers the task's compute units to a budget, of which 0 is none. */
 void brim_gemm_task_set_budget(gemm_task *task, int32_t budget);

@@ -11,11 +11,17 @@ brim_status brim_gemm_operands_read(const brim_gemm_problem *problem,
     BRIM_TRY(brim_sized_read("gemm: operands", callers,
                              BRIM_SIZE_THROUGH(brim_gemm_operands, workspace_bytes), operands,
                              sizeof *operands));
-    if (problem->k == 0)
-        operands->alpha = 0; /* an infinite one would turn the empty sum into NaN */
-    if (operands->alpha == 0)
+    if ((operands->alpha_imaginary != 0 || operands->beta_imaginary != 0) &&
+        !gemm_is_complex(problem->d.type))
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "gemm: alpha_imaginary (%g) and beta_imaginary (%g) must be 0, as D is "
+                         "not complex",
+                         operands->alpha_imaginary, operands->beta_imaginary);
+    if (problem->k == 0) /* an infinite alpha would turn the empty sum into NaN */
+        operands->alpha = operands->alpha_imaginary = 0;
+    if (!gemm_multiplies(operands))
         operands->a = operands->b = (brim_buffer){0};
-    if (operands->beta == 0)
+    if (!gemm_reads_c(operands))
         operands->c = (brim_buffer){0};
     if (problem->bias.type == BRIM_TYPE_NONE && operands->bias.handle)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
@@ -45,7 +51,7 @@ brim_status brim_gemm_check_workspace(const brim_gemm_operands *operands, int64_
 static brim_status locate_operands(const brim_gemm_plan *plan, const brim_gemm_operands *operands,
                                    const void *addresses[GEMM_OPERAND_COUNT]) {
     const brim_gemm_problem *problem = &plan->problem;
-    const bool multiplies = operands->alpha != 0;
+    const bool multiplies = gemm_multiplies(operands);
     const struct {
         brim_buffer buffer;
         int32_t alignment_bytes;
@@ -53,7 +59,7 @@ static brim_status locate_operands(const brim_gemm_plan *plan, const brim_gemm_o
     } table[GEMM_OPERAND_COUNT] = {
         [GEMM_A] = {operands->a, problem->a.alignment_bytes, multiplies},
         [GEMM_B] = {operands->b, problem->b.alignment_bytes, multiplies},
-        [GEMM_C] = {operands->c, problem->c.alignment_bytes, operands->beta != 0},
+        [GEMM_C] = {operands->c, problem->c.alignment_bytes, gemm_reads_c(operands)},
         [GEMM_D] = {operands->d, problem->d.alignment_bytes, true},
         [GEMM_BIAS] = {operands->bias, problem->bias.alignment_bytes,
                        problem->bias.type != BRIM_TYPE_NONE},

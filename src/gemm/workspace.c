@@ -64,7 +64,7 @@ gemm_workspace brim_gemm_workspace(const brim_gemm_problem *problem,
         workspace.counters_offset = reserve(
             &workspace, saturating_multiply(partition_counters(p), groups * GEMM_COUNTER_BYTES));
     if (last_arriver || solution->fixup == BRIM_FIXUP_SECOND_KERNEL) {
-        const int64_t sum_bytes = problem->a.type == BRIM_TYPE_FP64 ? 8 : 4;
+        const int64_t sum_bytes = brim_type_bytes(gemm_accumulator(problem->a.type));
         workspace.one_slot_for_a_pair = last_arriver && partition_shares_in_pairs(p);
         workspace.slot_bytes =
             saturating_multiply((int64_t)solution->tile_m * solution->tile_n, groups * sum_bytes);

@@ -1,7 +1,9 @@
 /* The CPU back end: its catalogue, its predicates, and the tilings that it offers the planner. */
 #include "base/error.h"
+#include "gemm/cpu/catalogue.h"
 #include "gemm/cpu/cost.h"
 #include "gemm/cpu/launch.h"
+#include "gemm/cpu/small.h"
 #include "runtime/cpu/machine.h"
 
 #include <math.h>
@@ -15,34 +17,20 @@ enum {
     MAX_TILES_PER_THREAD = 4,
 };
 
-/* The best first. */
-static const cpu_kernel *const catalogue[] = {
-#ifdef __x86_64__
-    &brim_cpu_avx512_fp32,   &brim_cpu_avx512_fp64,   &brim_cpu_avx2_fp32, &brim_cpu_avx2_fp64,
-#endif
-    &brim_cpu_portable_fp32, &brim_cpu_portable_fp64,
-};
-
 static const gemm_kernel *kernel_at(const brim_device *device, int32_t index) {
-    for (size_t row = 0; row < sizeof catalogue / sizeof catalogue[0]; row++)
-        if (catalogue[row]->isa <= cpu_machine_of(device)->isa && index-- == 0)
-            return &catalogue[row]->row;
-    return NULL;
+    return (const gemm_kernel *)brim_cpu_kernel_at(cpu_machine_of(device)->isa, index);
 }
 
-/* The task's state is the best row for its type. */
+/* The task's state is the best row of outer products for its type. */
 static brim_status open_task(gemm_task *task) {
-    const brim_gemm_problem *problem = task->problem;
-    const gemm_kernel *kernel;
-    for (int32_t index = 0; (kernel = kernel_at(task->device, index)); index++)
-        if (kernel->input_types >> problem->a.type & 1)
-            break;
-    if (!kernel || problem->b.type != problem->a.type || problem->d.type != problem->a.type)
+    const brim_type input = task->problem->a.type;
+    const brim_type output = task->problem->d.type;
+    if (output != input && output != gemm_accumulator(input))
         return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED,
-                         "gemm: on the CPU, A (%s), B (%s) and D (%s) must be all fp32 or all fp64",
-                         brim_type_name(problem->a.type), brim_type_name(problem->b.type),
-                         brim_type_name(problem->d.type));
-    task->state = kernel;
+                         "gemm: on the CPU, the type of D (%s) must be that of A and B (%s)%s",
+                         brim_type_name(output), brim_type_name(input),
+                         gemm_accumulator(input) == input ? "" : ", or fp32");
+    task->state = brim_cpu_best_kernel(cpu_machine_of(task->device)->isa, input, false);
     return BRIM_OK;
 }
 
@@ -58,8 +46,9 @@ static int32_t tile_size(int64_t size, int64_t parts, int64_t multiple, int32_t 
 static void set_grid(brim_gemm_solution *solution, const gemm_task *task,
                      const brim_gemm_preference *preference, const cpu_kernel *kernel,
                      int64_t parts_m, int64_t parts_n) {
-    const int64_t along_m = solution->swapped ? kernel->lanes : kernel->row.tile_m;
-    const int64_t along_n = solution->swapped ? kernel->row.tile_m : kernel->lanes;
+    const int64_t columns = INT64_C(1) << kernel->column_bits;
+    const int64_t along_m = solution->swapped ? columns : kernel->row.tile_m;
+    const int64_t along_n = solution->swapped ? kernel->row.tile_m : columns;
     solution->tile_m = tile_size(task->problem->m, parts_m, along_m, preference->tile_m);
     solution->tile_n = tile_size(task->problem->n, parts_n, along_n, preference->tile_n);
 }
@@ -114,17 +103,28 @@ static void propose_grids(const gemm_task *task, gemm_search *search, const gemm
     }
 }
 
+static void propose_kernel(const gemm_task *task, gemm_search *search, const cpu_kernel *kernel) {
+    const bool rows_adjacent = task->problem->d.column_stride != 1;
+    propose_grids(task, search, &kernel->row, rows_adjacent);
+    propose_grids(task, search, &kernel->row, !rows_adjacent);
+}
+
 /* A lesser instruction set is never faster, so it is offered only when it is asked for. */
 static void propose(const gemm_task *task, gemm_search *search) {
+    const brim_gemm_problem *problem = task->problem;
+    const cpu_isa isa = cpu_machine_of(task->device)->isa;
     const char *forced = brim_gemm_search_preference(search)->kernel;
-    const bool rows_adjacent = task->problem->d.column_stride != 1;
-    const gemm_kernel *kernel;
-    for (int32_t index = 0; (kernel = kernel_at(task->device, index)); index++) {
-        if (forced ? strcmp(forced, kernel->name) == 0 : kernel == task->state) {
-            propose_grids(task, search, kernel, rows_adjacent);
-            propose_grids(task, search, kernel, !rows_adjacent);
-        }
+    const cpu_kernel *kernel;
+    if (forced) {
+        for (int32_t index = 0; (kernel = brim_cpu_kernel_at(isa, index)); index++)
+            if (strcmp(forced, kernel->row.name) == 0)
+                propose_kernel(task, search, kernel);
+        return;
     }
+    propose_kernel(task, search, task->state);
+    kernel = brim_cpu_best_kernel(isa, problem->a.type, true);
+    if (kernel && (problem->a.column_stride == 1 || problem->b.row_stride == 1))
+        propose_kernel(task, search, kernel);
 }
 
 static const char *reject_tiling(const gemm_task *task, const gemm_candidate *tiling) {
@@ -136,9 +136,14 @@ static const char *reject_tiling(const gemm_task *task, const gemm_candidate *ti
     if (solution->stages != 0)
         return "the CPU has no load pipeline, so stages must be 0";
     const cpu_kernel *best = task->state;
+    const cpu_kernel *kernel = cpu_kernel_of(tiling);
     if (task->problem->invariant_axis != BRIM_AXIS_NONE &&
-        cpu_kernel_of(tiling)->fused != best->fused)
-        return "batch invariance needs a kernel that rounds as this CPU's best one does";
+        (kernel->dot || kernel->fused != best->fused || kernel->format != best->format))
+        return "batch invariance needs a kernel that adds and rounds as this CPU's best one does";
+    /* Swapped, the two products in each imaginary part would be added in the other order. */
+    if (task->problem->invariant_axis != BRIM_AXIS_NONE && kernel->format == CPU_COMPLEX &&
+        (solution->swapped != 0) != (task->problem->invariant_axis == BRIM_AXIS_N))
+        return "batch invariance needs the tokens of a complex product along the kernel's rows";
     return NULL;
 }
 
@@ -167,4 +172,5 @@ const gemm_backend brim_cpu_gemm = {
     .predict = brim_cpu_gemm_predict,
     .prepare = brim_cpu_gemm_prepare,
     .run = brim_cpu_gemm_run,
+    .run_small = brim_cpu_gemm_run_small,
 };

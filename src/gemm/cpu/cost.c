@@ -4,18 +4,19 @@
  */
 #include "gemm/cpu/cost.h"
 
+#include "gemm/cpu/blocking.h"
 #include "gemm/cpu/launch.h"
-#include "gemm/cpu/tile.h"
 
 #include <math.h>
 
 static const double call_seconds = 0.1e-6;            /* 1x1x1 */
 static const double segment_seconds = 0.05e-6;        /* 64x64x1 in tiles of 1x1 */
-static const double wake_seconds = 3e-6;              /* 32x32x32 in two tiles */
-static const double thread_seconds = 0.5e-6;          /* the same, in a tile for each thread */
+static const double microkernel_seconds = 6e-9;       /* 512x512x1 */
+static const double wake_seconds = 2e-6;              /* 32x32x32 in two tiles */
+static const double thread_seconds = 0.2e-6;          /* the same, in a tile for each thread */
 static const double claim_seconds = 0.08e-6;          /* a large batch of 1x1x1, launched dynamic */
-static const double read_byte_seconds = 0.08e-9;      /* 4096x16x4096 */
-static const double packed_byte_seconds = 0.02e-9;    /* 16x4096x4096, on top of reading */
+static const double read_byte_seconds = 0.06e-9;      /* 4096x16x4096 */
+static const double packed_byte_seconds = 0.012e-9;   /* 16x4096x4096, on top of reading */
 static const double stored_byte_seconds = 0.04e-9;    /* 1024x1024x1 */
 static const double strided_element_seconds = 1e-9;   /* the same, with no unit stride in D */
 static const double smooth_activation_seconds = 6e-9; /* the same, with SiLU */
@@ -30,47 +31,74 @@ static const double short_run_slowdown = 3;
 /* Cores differ in speed. By this share of the last task that it took, the slowest runs late. */
 static const double lateness = 0.08;
 
-static double multiply_seconds_per_k(const cpu_kernel *kernel, int64_t rows, int64_t columns) {
-    const double vectors = (double)partition_divide_up(columns, kernel->lanes);
-    const double register_tiles = (double)partition_divide_up(rows, kernel->row.tile_m) *
-                                  (double)partition_divide_up(columns, kernel->row.tile_n);
-    return kernel->step_seconds *
-           fmax((double)rows * vectors, register_tiles * sums_to_hide_latency);
+/* For one element along K. Times are counted in multiply-adds of vectors. */
+static double multiply_seconds_per_k(const cpu_blocking *blocks, int64_t rows, int64_t columns) {
+    const cpu_kernel *kernel = blocks->kernel;
+    const double width = (double)cpu_width(kernel, columns);
+    const double row_tiles = (double)partition_divide_up(rows, kernel->row.tile_m);
+    const double column_tiles = (double)partition_divide_up(columns, kernel->row.tile_n);
+    const double sums = (double)rows * width;
+    const double loads = (double)rows * column_tiles + width * row_tiles;
+    const double step = fmax(fmax(sums, loads), row_tiles * column_tiles * sums_to_hide_latency);
+    const double steps =
+        (double)cpu_steps(kernel->format, 2) / (kernel->dot ? 2 * kernel->lanes : 2);
+    return kernel->step_seconds * step * steps;
 }
 
-static double copy_element_seconds(const cpu_kernel *kernel, cpu_strides strides) {
-    const int64_t bytes = kernel->element_bytes;
-    return strides.row_bytes == bytes || strides.column_bytes == bytes
-               ? (double)bytes * packed_byte_seconds
-               : strided_element_seconds;
+/* What ending a slice costs. */
+static double slice_seconds(const cpu_kernel *kernel, int64_t rows, int64_t columns) {
+    const double tiles = (double)partition_divide_up(rows, kernel->row.tile_m) *
+                         (double)partition_divide_up(columns, kernel->row.tile_n);
+    const double sums = (double)rows * (double)cpu_width(kernel, columns);
+    return tiles * microkernel_seconds + sums * kernel->step_seconds * (kernel->dot ? 3 : 1);
+}
+
+/* For each element that is packed. `along` and `across` are its strides along K and across it. */
+static double copy_seconds(const cpu_kernel *kernel, int64_t along, int64_t across, bool is_b) {
+    const double words = (double)cpu_steps(kernel->format, 2) / 2;
+    const double bytes = words * (is_b ? kernel->sum_bytes : kernel->word_bytes);
+    const bool keeps_order = (is_b && !kernel->dot ? across : along) == kernel->input_bytes;
+    if (keeps_order)
+        return bytes * packed_byte_seconds;
+    if (kernel->dot || (along != kernel->input_bytes && across != kernel->input_bytes))
+        return strided_element_seconds;
+    return bytes * packed_byte_seconds * (is_b || kernel->format == CPU_PLAIN ? 2 : 6);
 }
 
 cpu_tile_cost brim_cpu_tile_cost(const gemm_task *task, const cpu_kernel *kernel,
                                  const cpu_view *view, int64_t rows, int64_t columns) {
     const brim_gemm_problem *problem = task->problem;
-    const double bytes = kernel->element_bytes;
-    const cpu_blocking blocks = brim_cpu_blocking(kernel, task->device, rows, columns, problem->k);
+    const cpu_blocking blocks = brim_cpu_blocking(task, kernel, view, rows, columns);
     const double a_reads = (double)rows * (double)partition_divide_up(columns, blocks.columns);
     const double b_passes = (double)partition_divide_up(rows, blocks.rows);
-    const double padded = (double)(partition_divide_up(columns, kernel->lanes) * kernel->lanes);
+    const double padded = (double)(cpu_width(kernel, columns) << kernel->column_bits);
+    const double element_seconds = kernel->input_bytes * read_byte_seconds;
 
-    /* A is fetched during the multiplications, which hides most of the shorter of the two. */
-    const double multiplying = multiply_seconds_per_k(kernel, rows, columns);
-    const bool packs_a = cpu_packs_a(view->a.column_bytes);
-    const double reading_a =
-        a_reads * bytes * read_byte_seconds * (packs_a ? short_run_slowdown : 1);
-    double per_k = fmax(multiplying, reading_a) + fmin(multiplying, reading_a) / 4;
-    if (packs_a)
-        per_k += a_reads * copy_element_seconds(kernel, view->a);
-    per_k += b_passes * ((double)columns * bytes * read_byte_seconds +
-                         padded * copy_element_seconds(kernel, view->b));
+    /* What is fetched during the multiplications hides most of the shorter of the two. */
+    const bool short_runs = view->a.column_bytes != kernel->input_bytes &&
+                            llabs(view->a.column_bytes) > blocks.group_rows * kernel->input_bytes;
+    const double reading_a = a_reads * element_seconds * (short_runs ? short_run_slowdown : 1);
+    const double reading_b = b_passes * (double)columns * element_seconds;
+    const double fetching = reading_a + (blocks.streams_b ? reading_b : 0);
+    const double multiplying = multiply_seconds_per_k(&blocks, rows, columns);
+    double per_k = fmax(multiplying, fetching) + fmin(multiplying, fetching) / 4;
+    if (!blocks.streams_b)
+        per_k += reading_b;
+    if (blocks.packs_a)
+        per_k += a_reads * copy_seconds(kernel, view->a.column_bytes, view->a.row_bytes, false);
+    if (blocks.packs_b)
+        per_k +=
+            b_passes * padded * copy_seconds(kernel, view->b.row_bytes, view->b.column_bytes, true);
+    const double slices = (double)partition_divide_up(problem->k, blocks.depth);
 
-    double per_row = padded * bytes * stored_byte_seconds;
-    if (view->d.column_bytes != kernel->element_bytes)
+    double per_row = padded * kernel->sum_bytes * stored_byte_seconds;
+    if (view->d.column_bytes != brim_type_bytes(problem->d.type))
         per_row += (double)columns * strided_element_seconds;
     if (problem->activation > BRIM_ACTIVATION_RELU)
         per_row += (double)columns * smooth_activation_seconds;
-    return (cpu_tile_cost){per_k * (double)problem->k, per_row * (double)rows};
+    return (cpu_tile_cost){per_k * (double)problem->k +
+                               slices * slice_seconds(kernel, rows, columns),
+                           per_row * (double)rows};
 }
 
 double brim_cpu_launch_seconds(int64_t threads) {
@@ -101,9 +129,8 @@ double brim_cpu_gemm_predict(const gemm_task *task, const gemm_candidate *candid
 
     const double whole = tile.multiply_seconds + tile.store_seconds + segment_seconds;
     const double share =
-        p.shares > 0
-            ? share_seconds(p, tile, (double)rows * (double)columns * kernel->element_bytes)
-            : 0;
+        p.shares > 0 ? share_seconds(p, tile, (double)rows * (double)columns * kernel->sum_bytes)
+                     : 0;
     /* Some thread has the most whole tiles, and the shares that fill up the last waves. */
     const int64_t whole_waves = partition_divide_up(p.whole_tiles, threads);
     const int64_t waves = partition_divide_up(partition_units(p), threads);

@@ -26,8 +26,7 @@ typedef struct launch {
     int64_t k;                  /* 0 if A and B are not read */
     char *a, *b, *c, *d, *bias; /* the view's; NULL where not read */
     char *workspace;
-    double alpha;
-    double beta;
+    cpu_output output; /* but for its matrices */
 } launch;
 
 typedef struct tile_counter {
@@ -47,8 +46,8 @@ brim_status brim_cpu_gemm_prepare(const gemm_task *task, brim_gemm_plan *plan) {
     state->view = brim_cpu_view(&plan->problem, solution->swapped);
     state->tile_rows = cpu_tile_rows(&state->view, solution);
     state->tile_columns = cpu_tile_columns(&state->view, solution);
-    state->blocking = brim_cpu_blocking(cpu_kernel_of(&plan->candidate), task->device,
-                                        state->tile_rows, state->tile_columns, plan->problem.k);
+    state->blocking = brim_cpu_blocking(task, cpu_kernel_of(&plan->candidate), &state->view,
+                                        state->tile_rows, state->tile_columns);
     plan->state = state;
     return BRIM_OK;
 }
@@ -69,19 +68,19 @@ static cpu_tile locate(const launch *l, partition_segment segment) {
     const int64_t row = (solution->swapped ? place.column : place.row) * l->state->tile_rows;
     const int64_t column = (solution->swapped ? place.row : place.column) * l->state->tile_columns;
     const bool ends_tile = segment.k_end == l->partition.iterations;
-    return (cpu_tile){.a = matrix_at(l->a, view->a, place.batch, row, 0),
-                      .b = matrix_at(l->b, view->b, place.batch, 0, column),
-                      .rows = partition_min(l->state->tile_rows, view->rows - row),
-                      .columns = partition_min(l->state->tile_columns, view->columns - column),
-                      .k_begin = segment.k_begin * solution->tile_k,
-                      .k_first = segment.k_first * solution->tile_k,
-                      .k_end = ends_tile ? l->k : segment.k_end * solution->tile_k,
-                      .output = {.d = matrix_at(l->d, view->d, place.batch, row, column),
-                                 .c = matrix_at(l->c, view->c, place.batch, row, column),
-                                 .bias = matrix_at(l->bias, view->bias, place.batch, row, column),
-                                 .alpha = l->alpha,
-                                 .beta = l->beta,
-                                 .activation = l->plan->problem.activation}};
+    cpu_tile tile = {.a = matrix_at(l->a, view->a, place.batch, row, 0),
+                     .b = matrix_at(l->b, view->b, place.batch, 0, column),
+                     .conjugate = view->conjugate,
+                     .rows = partition_min(l->state->tile_rows, view->rows - row),
+                     .columns = partition_min(l->state->tile_columns, view->columns - column),
+                     .k_begin = segment.k_begin * solution->tile_k,
+                     .k_first = segment.k_first * solution->tile_k,
+                     .k_end = ends_tile ? l->k : segment.k_end * solution->tile_k,
+                     .output = l->output};
+    tile.output.d = matrix_at(l->d, view->d, place.batch, row, column);
+    tile.output.c = matrix_at(l->c, view->c, place.batch, row, column);
+    tile.output.bias = matrix_at(l->bias, view->bias, place.batch, row, column);
+    return tile;
 }
 
 static tile_counter *counter_at(const launch *l, int64_t index) {
@@ -105,15 +104,15 @@ static void contribute(const launch *l, partition_segment segment, partition_sha
 
     cpu_tile tile = locate(l, segment);
     const cpu_output output = tile.output;
-    const int64_t elements = tile.rows * tile.columns;
-    cpu_matrix sums = {own, tile.columns * kernel->element_bytes, kernel->element_bytes};
-    tile.output = (cpu_output){.d = sums, .alpha = 1};
+    const int64_t bytes = tile.rows * tile.columns * kernel->sum_bytes;
+    cpu_matrix sums = {own, tile.columns * kernel->sum_bytes, kernel->sum_bytes};
+    tile.output = (cpu_output){.d = sums, .alpha = {1}};
     brim_cpu_multiply_tile(blocking, &tile, scratch);
 
     /* Arriving publishes this part's own slot, and acquires those that came before. */
     if (atomic_fetch_add(&counter->arrived, 1) < sharers.count - 1) {
         if (pair) {
-            memcpy(slots, own, (size_t)(elements * kernel->element_bytes));
+            memcpy(slots, own, (size_t)bytes);
             atomic_store(&counter->published, 1);
         }
         return;
@@ -122,10 +121,10 @@ static void contribute(const launch *l, partition_segment segment, partition_sha
         /* The other has arrived, so it is running, and has only its copy left to do. */
         while (!atomic_load(&counter->published))
             sched_yield();
-        kernel->add(own, slots, elements);
+        kernel->add(own, slots, bytes);
     } else {
         for (int64_t part = 1; part < sharers.count; part++)
-            kernel->add(slots, slots + part * layout->slot_bytes, elements);
+            kernel->add(slots, slots + part * layout->slot_bytes, bytes);
         sums.data = slots;
     }
     kernel->store(sums, tile.rows, tile.columns, &output);
@@ -159,17 +158,20 @@ brim_status brim_cpu_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
     launch l = {.plan = plan,
                 .state = state,
                 .partition = candidate->partition,
-                .c = operands->beta != 0 ? buffer_address(operands->c) : NULL,
+                .c = buffer_address(operands->c),
                 .d = buffer_address(operands->d),
                 .bias = plan->problem.bias.type != BRIM_TYPE_NONE ? buffer_address(operands->bias)
                                                                   : NULL,
                 .workspace = buffer_address(operands->workspace),
-                .beta = operands->beta};
-    if (operands->alpha != 0 && plan->problem.k > 0) {
+                .output = {.alpha = {operands->alpha, operands->alpha_imaginary},
+                           .beta = {operands->beta, operands->beta_imaginary},
+                           .activation = plan->problem.activation,
+                           .narrow = brim_type_bytes(plan->problem.d.type) == 2,
+                           .narrow_bias = brim_type_bytes(plan->problem.bias.type) == 2}};
+    if (gemm_multiplies(operands)) {
         l.k = plan->problem.k;
         l.a = buffer_address(solution->swapped ? operands->b : operands->a);
         l.b = buffer_address(solution->swapped ? operands->a : operands->b);
-        l.alpha = operands->alpha;
     } else {
         l.partition = partition_make(PARTITION_DATA_PARALLEL, l.partition.tiles, 1,
                                      l.partition.workers, 0, 0);
@@ -187,7 +189,7 @@ brim_status brim_cpu_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
         memset(counter_at(&l, 0), 0, (size_t)partition_counters(l.partition) * GEMM_COUNTER_BYTES);
         if (plan->workspace.one_slot_for_a_pair)
             job.scratch_bytes +=
-                state->tile_rows * state->tile_columns * state->blocking.kernel->element_bytes;
+                state->tile_rows * state->tile_columns * state->blocking.kernel->sum_bytes;
     }
     return brim_cpu_pool_run(queue, &job);
 }

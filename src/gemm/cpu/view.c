@@ -29,5 +29,7 @@ cpu_view brim_cpu_view(const brim_gemm_problem *problem, bool swapped) {
                       .b = swapped ? a : b,
                       .c = strides_of(problem, &problem->c, m, n, swapped),
                       .d = strides_of(problem, &problem->d, m, n, swapped),
-                      .bias = strides_of(problem, &problem->bias, m, n, swapped)};
+                      .bias = strides_of(problem, &problem->bias, m, n, swapped),
+                      .conjugate = {swapped ? problem->conjugate_b : problem->conjugate_a,
+                                    swapped ? problem->conjugate_a : problem->conjugate_b}};
 }

@@ -14,6 +14,7 @@ typedef struct cpu_view {
     int64_t rows;
     int64_t columns;
     cpu_strides a, b, c, d, bias;
+    cpu_conjugation conjugate;
 } cpu_view;
 
 cpu_view brim_cpu_view(const brim_gemm_problem *problem, bool swapped);

@@ -5,13 +5,20 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static cpu_isa best_isa(void) {
-#ifdef __x86_64__
-    /* These also check that the operating system saves the registers. */
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return __builtin_cpu_supports("avx512f") ? CPU_ISA_AVX512 : CPU_ISA_AVX2;
+/* On x86 these also check that the operating system saves the registers. */
+static bool has_isa(cpu_isa isa) {
+#if defined __x86_64__
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    const bool avx512 = avx2 && __builtin_cpu_supports("avx512f");
+    if (isa == CPU_ISA_AVX512_BF16)
+        return avx512 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512bf16");
+    if (isa >= CPU_ISA_AVX2)
+        return isa == CPU_ISA_AVX2 ? avx2 : avx512;
+#elif defined __aarch64__
+    if (isa == CPU_ISA_NEON)
+        return true;
 #endif
-    return CPU_ISA_PORTABLE;
+    return isa == CPU_ISA_PORTABLE;
 }
 
 static void read_model(cpu_machine *machine) {
@@ -33,15 +40,14 @@ static int64_t cache_bytes(int name, int64_t typical_bytes) {
 }
 
 void brim_cpu_describe(cpu_machine *machine, brim_device_info *info) {
-    static const char *const isa_names[] = {
-        [CPU_ISA_PORTABLE] = "portable", [CPU_ISA_AVX2] = "avx2", [CPU_ISA_AVX512] = "avx512"};
-    const cpu_isa cap = brim_settings()->isa;
-    const cpu_isa best = best_isa();
-    machine->isa = cap != CPU_ISA_AUTO && cap < best ? cap : best;
+    machine->settings = brim_settings();
+    machine->isa = machine->settings->isa ? machine->settings->isa : CPU_ISA_AVX512_BF16;
+    while (!has_isa(machine->isa))
+        machine->isa--;
     read_model(machine);
 
     info->model = machine->model;
-    info->architecture = isa_names[machine->isa];
+    info->architecture = brim_cpu_isa_name(machine->isa);
     info->compute_units = brim_cpu_thread_count();
     info->max_group_size = 1;
     info->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

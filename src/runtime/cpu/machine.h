@@ -7,7 +7,8 @@
 
 /* The state of the CPU device. Its caches and thread count are in the device's info. */
 typedef struct cpu_machine {
-    cpu_isa isa; /* the best that the processor has and BRIM_CPU_ISA allows */
+    cpu_isa isa;              /* the best that the processor has and BRIM_CPU_ISA allows */
+    const settings *settings; /* for calls that cannot spare the time to ask */
     char model[64];
 } cpu_machine;
 

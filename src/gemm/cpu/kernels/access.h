@@ -38,6 +38,13 @@ KERNEL_INLINE vector load_lanes(const char *from, int64_t stride_bytes, int coun
     return load_vector((const char *)lanes);
 }
 
+/* `even` in the even lanes, and `odd` in the others. */
+KERNEL_INLINE vector alternate(real even, real odd) {
+    vector pair[2];
+    interleave(broadcast(even), broadcast(odd), pair);
+    return pair[0];
+}
+
 KERNEL_INLINE void store_lanes(char *to, int64_t stride_bytes, vector x, int count) {
     if (stride_bytes != REAL_BYTES) {
         real lanes[LANES];

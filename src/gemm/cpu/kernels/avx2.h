@@ -12,11 +12,8 @@
 
 #define TILE_ROWS 6
 #define TILE_VECTORS 2
-#define EACH_WIDTH(apply, rows) apply(rows, 1) apply(rows, 2)
-#define EACH_SIZE(apply)                                                                           \
-    EACH_WIDTH(apply, 1)                                                                           \
-    EACH_WIDTH(apply, 2)                                                                           \
-    EACH_WIDTH(apply, 3) EACH_WIDTH(apply, 4) EACH_WIDTH(apply, 5) EACH_WIDTH(apply, 6)
+#define DOT_ROWS 3
+#define DOT_COLUMNS 4
 
 #define INTRINSIC(name) BY_TYPE(_mm256_##name##_ps, _mm256_##name##_pd)
 
@@ -32,6 +29,10 @@ KERNEL_INLINE vector broadcast(real x) {
 
 KERNEL_INLINE vector multiply_add(vector a, vector b, vector c) {
     return INTRINSIC(fmadd)(a, b, c);
+}
+
+KERNEL_INLINE vector swap_pairs(vector x) {
+    return INTRINSIC(permute)(x, BY_TYPE(0xB1, 0x5));
 }
 
 KERNEL_INLINE vector rectify(vector x) {

@@ -6,22 +6,19 @@
 
 #include <immintrin.h>
 
+#ifdef BF16_PAIRS
+#define TARGET __attribute__((target("avx512bf16,avx512bw,avx512f,avx2,fma")))
+#define ISA CPU_ISA_AVX512_BF16
+#else
 #define TARGET __attribute__((target("avx512f,avx2,fma")))
 #define ISA CPU_ISA_AVX512
+#endif
 #define STEP_SECONDS 0.29e-9
 
 #define TILE_ROWS 8
 #define TILE_VECTORS 3
-#define EACH_WIDTH(apply, rows) apply(rows, 1) apply(rows, 2) apply(rows, 3)
-#define EACH_SIZE(apply)                                                                           \
-    EACH_WIDTH(apply, 1)                                                                           \
-    EACH_WIDTH(apply, 2)                                                                           \
-    EACH_WIDTH(apply, 3)                                                                           \
-    EACH_WIDTH(apply, 4)                                                                           \
-    EACH_WIDTH(apply, 5)                                                                           \
-    EACH_WIDTH(apply, 6)                                                                           \
-    EACH_WIDTH(apply, 7)                                                                           \
-    EACH_WIDTH(apply, 8)
+#define DOT_ROWS 4
+#define DOT_COLUMNS 6
 
 #define INTRINSIC(name) BY_TYPE(_mm512_##name##_ps, _mm512_##name##_pd)
 
@@ -38,6 +35,17 @@ KERNEL_INLINE vector broadcast(real x) {
 
 KERNEL_INLINE vector multiply_add(vector a, vector b, vector c) {
     return INTRINSIC(fmadd)(a, b, c);
+}
+
+#ifdef BF16_PAIRS
+/* Each word of `a` and `b` holds two numbers, and both their products are added. */
+KERNEL_INLINE vector multiply_add_pairs(vector a, vector b, vector c) {
+    return _mm512_dpbf16_ps(c, (__m512bh)a, (__m512bh)b);
+}
+#endif
+
+KERNEL_INLINE vector swap_pairs(vector x) {
+    return INTRINSIC(permute)(x, BY_TYPE(0xB1, 0x55));
 }
 
 KERNEL_INLINE vector rectify(vector x) {

@@ -2,7 +2,7 @@
 #ifndef BRIM_GEMM_CPU_KERNELS_EPILOGUE_H
 #define BRIM_GEMM_CPU_KERNELS_EPILOGUE_H
 
-#include "gemm/cpu/kernels/access.h"
+#include "gemm/cpu/kernels/formats.h"
 
 #include <math.h>
 
@@ -28,45 +28,63 @@ KERNEL_INLINE vector activate(vector x, int count, brim_activation activation) {
     return load_vector((const char *)lanes);
 }
 
-KERNEL_INLINE vector load_at(cpu_matrix matrix, int64_t row, int64_t column, int count) {
-    return load_lanes(matrix.data + row * matrix.row_bytes + column * matrix.column_bytes,
-                      matrix.column_bytes, count);
+/* `lane` counts words along the row. */
+KERNEL_INLINE char *address_of(cpu_format format, cpu_matrix matrix, int64_t row, int64_t lane) {
+    return matrix.data + row * matrix.row_bytes + lane / parts_of(format) * matrix.column_bytes;
 }
 
-KERNEL_INLINE void store_rows(cpu_matrix sums, int64_t rows, int64_t columns, cpu_output to) {
-    const vector alpha = broadcast((real)to.alpha);
-    const vector beta = broadcast((real)to.beta);
-    sums.column_bytes = REAL_BYTES;
+KERNEL_INLINE vector load_at(cpu_format format, cpu_matrix matrix, int64_t row, int64_t lane,
+                             int count) {
+    return load_values(format, address_of(format, matrix, row, lane), matrix.column_bytes, count);
+}
+
+/* Adds what the imaginary part of a scalar makes of complex numbers. */
+KERNEL_INLINE vector add_turned(double imaginary, vector x, vector sum) {
+    return imaginary == 0
+               ? sum
+               : multiply_add(alternate((real)-imaginary, (real)imaginary), swap_pairs(x), sum);
+}
+
+/* `format` is D's, and `bias_format` that of a narrow bias. */
+KERNEL_INLINE void store_rows(cpu_format format, cpu_format bias_format, cpu_matrix sums,
+                              int64_t rows, int64_t columns, cpu_output to) {
+    const bool is_complex = format == CPU_COMPLEX;
+    const vector alpha = broadcast((real)to.alpha[0]);
+    const vector beta = broadcast((real)to.beta[0]);
+    const int64_t width = columns * parts_of(format);
     for (int64_t row = 0; row < rows; row++) {
-        for (int64_t column = 0; column < columns; column += LANES) {
-            const int count = lanes_for(columns - column);
-            vector x = alpha * load_at(sums, row, column, count);
-            if (to.c.data)
-                x = multiply_add(beta, load_at(to.c, row, column, count), x);
-            if (to.bias.data)
-                x += load_at(to.bias, row, column, count);
-            store_lanes(to.d.data + row * to.d.row_bytes + column * to.d.column_bytes,
-                        to.d.column_bytes, activate(x, count, to.activation), count);
+        for (int64_t lane = 0; lane < width; lane += LANES) {
+            const int count = lanes_for(width - lane);
+            const vector sum =
+                load_lanes(sums.data + row * sums.row_bytes + lane * REAL_BYTES, REAL_BYTES, count);
+            vector x = add_turned(is_complex ? to.alpha[1] : 0, sum, alpha * sum);
+            if (to.c.data) {
+                const vector c = load_at(format, to.c, row, lane, count);
+                x = add_turned(is_complex ? to.beta[1] : 0, c, multiply_add(beta, c, x));
+            }
+            if (to.bias.data && bias_format >= CPU_BF16 && !to.narrow_bias)
+                x += load_at(CPU_PLAIN, to.bias, row, lane, count);
+            else if (to.bias.data)
+                x += load_at(bias_format, to.bias, row, lane, count);
+            store_values(format, address_of(format, to.d, row, lane), to.d.column_bytes,
+                         activate(x, count, to.activation), count);
         }
     }
 }
 
-KERNEL_FUNCTION void store(cpu_matrix sums, int64_t rows, int64_t columns,
-                           const cpu_output *output) {
-    /* The commonest case gets a copy of the loop without its branches. */
-    if (output->d.column_bytes == REAL_BYTES && !output->c.data && !output->bias.data &&
-        output->activation == BRIM_ACTIVATION_NONE)
-        store_rows(sums, rows, columns, (cpu_output){.d = output->d, .alpha = output->alpha});
+KERNEL_INLINE void store_as(cpu_format format, cpu_matrix sums, int64_t rows, int64_t columns,
+                            const cpu_output *output) {
+    if (format >= CPU_BF16 && !output->narrow)
+        store_rows(CPU_PLAIN, format, sums, rows, columns, *output);
     else
-        store_rows(sums, rows, columns, *output);
+        store_rows(format, format, sums, rows, columns, *output);
 }
 
-KERNEL_FUNCTION void add(char *sums, const char *part, int64_t count) {
-    for (int64_t index = 0; index < count; index += LANES) {
-        const int lanes = lanes_for(count - index);
-        char *to = sums + index * REAL_BYTES;
-        const vector x = load_lanes(part + index * REAL_BYTES, REAL_BYTES, lanes);
-        store_lanes(to, REAL_BYTES, load_lanes(to, REAL_BYTES, lanes) + x, lanes);
+KERNEL_FUNCTION void add(char *sums, const char *part, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+        const int lanes = lanes_for((bytes - at) / REAL_BYTES);
+        const vector x = load_lanes(part + at, REAL_BYTES, lanes);
+        store_lanes(sums + at, REAL_BYTES, load_lanes(sums + at, REAL_BYTES, lanes) + x, lanes);
     }
 }
 

@@ -1,83 +1,127 @@
-/* The microkernels, one for each size of register tile. */
+/* The microkernels that add outer products, one for each size of register tile. */
 #ifndef BRIM_GEMM_CPU_KERNELS_MULTIPLY_H
 #define BRIM_GEMM_CPU_KERNELS_MULTIPLY_H
 
 #include "gemm/cpu/kernels/access.h"
-#include "runtime/cpu/pool.h"
-
-enum {
-    /* Prefetches are spaced out, since a burst of them fills the miss queue and stalls the loop. */
-    STEPS_PER_FETCH = 4,
-    TILE_LINES = TILE_ROWS * TILE_VECTORS * VECTOR_BYTES / CPU_LINE_BYTES,
-};
+#include "gemm/cpu/kernels/sizes.h"
 
 typedef vector register_tile[TILE_ROWS][TILE_VECTORS];
 
-/* Adds the outer product of a column of A and a row of B. */
-KERNEL_INLINE void multiply_step(register_tile sums, int64_t rows, int64_t vectors, const char *a,
-                                 int64_t a_row_bytes, const char *b) {
+#define EACH_SUM(row, v, rows, vectors)                                                            \
+    UNROLLED for (int64_t row = 0; (row) < (rows); (row)++)                                        \
+        UNROLLED for (int64_t v = 0; (v) < (vectors); (v)++)
+
+/* Where the next step reads. */
+typedef struct k_cursor {
+    cpu_matrix a;
+    const char *b;
+    int64_t b_stride_bytes;
+} k_cursor;
+
+/* Adds the outer product of a column of A and a row of B, of whose last vector `lanes` exist. */
+KERNEL_INLINE void multiply_step(register_tile sums, int64_t rows, int64_t vectors, k_cursor *at,
+                                 bool masked, int lanes) {
     vector b_row[TILE_VECTORS];
     UNROLLED
-    for (int64_t v = 0; v < vectors; v++)
-        b_row[v] = load_vector(b + v * VECTOR_BYTES);
+    for (int64_t v = 0; v < vectors; v++) {
+        const char *from = at->b + v * VECTOR_BYTES;
+        b_row[v] =
+            masked && v == vectors - 1 ? load_first((const real *)from, lanes) : load_vector(from);
+    }
     UNROLLED
     for (int64_t row = 0; row < rows; row++) {
-        const vector a_element = broadcast(*(const real *)(a + row * a_row_bytes));
+        real word;
+        memcpy(&word, at->a.data + row * at->a.row_bytes, sizeof word);
         UNROLLED
         for (int64_t v = 0; v < vectors; v++)
-            sums[row][v] = multiply_add(a_element, b_row[v], sums[row][v]);
+#ifdef BF16_PAIRS
+            sums[row][v] = multiply_add_pairs(broadcast(word), b_row[v], sums[row][v]);
+#else
+            sums[row][v] = multiply_add(broadcast(word), b_row[v], sums[row][v]);
+#endif
     }
+    at->a.data += at->a.column_bytes;
+    at->b += at->b_stride_bytes;
+    /* Compilers would give each row of each unrolled step a pointer, and run out of registers. */
+    __asm__("" : "+r"(at->a.data), "+r"(at->b));
 }
 
-KERNEL_INLINE void multiply_tile(const cpu_micro_tile *tile, int64_t rows, int64_t vectors) {
-    register_tile sums;
-    UNROLLED
-    for (int64_t index = 0; index < rows; index++) {
+KERNEL_INLINE void multiply_steps(register_tile sums, int64_t rows, int64_t vectors,
+                                  cpu_micro_tile *tile, bool masked) {
+    k_cursor at = {tile->a, tile->b, tile->b_stride_bytes};
+    const int lanes = tile->b_lanes;
+    uintptr_t ahead = tile->fetch.next;
+    int64_t left = tile->steps;
+    for (; left >= CPU_STEPS_PER_ROUND; left -= CPU_STEPS_PER_ROUND) {
+        ahead = cpu_fetch_round(&tile->fetch, ahead);
         UNROLLED
-        for (int64_t v = 0; v < vectors; v++)
-            sums[index][v] = broadcast(0);
+        for (int step = 0; step < CPU_STEPS_PER_ROUND; step++)
+            multiply_step(sums, rows, vectors, &at, masked, lanes);
     }
+    for (; left > 0; left--)
+        multiply_step(sums, rows, vectors, &at, masked, lanes);
+    tile->fetch.next = ahead;
+}
 
-    const cpu_matrix a = tile->a;
-    const char *a_column = a.data;
-    const char *b_row = tile->b;
-    const char *kept = tile->earlier ? tile->earlier : tile->sums;
-    const char *const b_end = b_row + tile->depth * vectors * VECTOR_BYTES;
-    for (int64_t round = 0; b_row != b_end; round++) {
-        if (round < tile->fetch_count) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-            __builtin_prefetch((void *)(tile->fetch_base + tile->fetch_offsets[round]), 0, 2);
-        if (round < TILE_LINES)
-            __builtin_prefetch(kept + round * CPU_LINE_BYTES, 0, 2);
-        /* Not unrolled: compilers then run out of registers for the addresses of A. */
-        const char *const round_end =
-            b_row + partition_min(STEPS_PER_FETCH * vectors * VECTOR_BYTES, b_end - b_row);
-        do {
-            multiply_step(sums, rows, vectors, a_column, a.row_bytes, b_row);
-            a_column += a.column_bytes;
-            b_row += vectors * VECTOR_BYTES;
-        } while (b_row != round_end);
-    }
-
+/* The operations are those of the whole epilogue, so the bits are too. */
+KERNEL_INLINE void finish_tile(register_tile sums, int64_t rows, int64_t vectors,
+                               const cpu_micro_tile *tile) {
+    const int lanes = tile->d_lanes;
     const char *earlier = tile->earlier;
-    char *to = tile->sums;
-    UNROLLED
-    for (int64_t row = 0; row < rows; row++) {
-        UNROLLED
-        for (int64_t v = 0; v < vectors; v++) {
-            const int64_t offset = (row * TILE_VECTORS + v) * VECTOR_BYTES;
-            if (earlier)
-                sums[row][v] += load_vector(earlier + offset);
-            store_vector(to + offset, sums[row][v]);
+    if (earlier) {
+        EACH_SUM (row, v, rows, vectors)
+            sums[row][v] += load_vector(earlier + (row * vectors + v) * VECTOR_BYTES);
+    }
+    if (tile->alpha != 1) {
+        const vector alpha = broadcast((real)tile->alpha);
+        EACH_SUM (row, v, rows, vectors)
+            sums[row][v] *= alpha;
+    }
+    const char *c = tile->c;
+    if (c) {
+        const vector beta = broadcast((real)tile->beta);
+        EACH_SUM (row, v, rows, vectors) {
+            const char *from = c + row * tile->c_row_bytes + v * VECTOR_BYTES;
+            const vector x =
+                v < vectors - 1 ? load_vector(from) : load_first((const real *)from, lanes);
+            sums[row][v] = multiply_add(beta, x, sums[row][v]);
         }
     }
+    char *d = tile->d;
+    const int64_t row_bytes = tile->d_row_bytes;
+    if (lanes == LANES) {
+        EACH_SUM (row, v, rows, vectors)
+            store_vector(d + row * row_bytes + v * VECTOR_BYTES, sums[row][v]);
+        return;
+    }
+    EACH_SUM (row, v, rows, vectors) {
+        char *to = d + row * row_bytes + v * VECTOR_BYTES;
+        if (v < vectors - 1)
+            store_vector(to, sums[row][v]);
+        else
+            store_first((real *)to, sums[row][v], lanes);
+    }
 }
 
-#define DEFINE_MICROKERNEL(rows, vectors)                                                          \
-    KERNEL_FUNCTION void multiply_##rows##x##vectors(const cpu_micro_tile *tile) {                 \
+KERNEL_INLINE void multiply_tile(cpu_micro_tile *tile, int64_t rows, int64_t vectors) {
+    register_tile sums;
+    EACH_SUM (row, v, rows, vectors)
+        sums[row][v] = broadcast(0);
+    if (tile->b_lanes == LANES)
+        multiply_steps(sums, rows, vectors, tile, false);
+    else
+        multiply_steps(sums, rows, vectors, tile, true);
+    finish_tile(sums, rows, vectors, tile);
+}
+
+#define DEFINE_MULTIPLY(rows, vectors)                                                             \
+    KERNEL_FUNCTION void multiply_##rows##x##vectors(cpu_micro_tile *tile) {                       \
         multiply_tile(tile, rows, vectors);                                                        \
     }
-EACH_SIZE(DEFINE_MICROKERNEL)
+#define LIST_MULTIPLY(rows, vectors) [(rows)-1][(vectors)-1] = multiply_##rows##x##vectors,
 
-#define LIST_MICROKERNEL(rows, vectors) [(rows)-1][(vectors)-1] = multiply_##rows##x##vectors,
+EACH_SIZE(DEFINE_MULTIPLY, TILE_ROWS, TILE_VECTORS)
+static const cpu_microkernels multiply_kernels = {
+    EACH_SIZE(LIST_MULTIPLY, TILE_ROWS, TILE_VECTORS)};
 
 #endif

@@ -1,33 +1,86 @@
-/* Copying blocks of A and B into the order that the microkernels read. */
+/* Copying blocks of A and B into the words and the order that the microkernels read. */
 #ifndef BRIM_GEMM_CPU_KERNELS_PACK_H
 #define BRIM_GEMM_CPU_KERNELS_PACK_H
 
-#include "gemm/cpu/kernels/access.h"
+#include "gemm/cpu/kernels/formats.h"
 
 enum {
     /* Rows of B that are read side by side: enough misses in flight, and few enough to stream. */
     PACK_ROWS = 8
 };
 
-KERNEL_FUNCTION void pack_a(cpu_matrix a, int64_t rows, int64_t depth, char *packed) {
-    const int64_t whole = a.row_bytes == REAL_BYTES ? rows / TILE_ROWS * TILE_ROWS : 0;
-    for (int64_t k = 0; k < depth; k++) {
-        const char *from = a.data + k * a.column_bytes;
-        real *to = (real *)packed + k * TILE_ROWS;
-        for (int64_t row = 0; row < whole; row += TILE_ROWS)
-            memcpy(to + row * depth, from + row * REAL_BYTES, sizeof(real[TILE_ROWS]));
-        for (int64_t row = whole; row < rows; row++)
-            to[(row - row % TILE_ROWS) * depth + row % TILE_ROWS] =
-                *(const real *)(from + row * a.row_bytes);
+/* Row after row. */
+KERNEL_INLINE cpu_matrix pack_lines(cpu_format format, cpu_matrix a, int64_t rows, int64_t depth,
+                                    char *packed) {
+    const int64_t steps = cpu_steps(format, depth);
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t step = 0; step < steps; step += LANES)
+            store_lanes(
+                packed + (row * steps + step) * REAL_BYTES, REAL_BYTES,
+                load_along_k(format, a.data + row * a.row_bytes, a.column_bytes, depth, step),
+                lanes_for(steps - step));
+    return (cpu_matrix){packed, steps * REAL_BYTES, REAL_BYTES};
+}
+
+/* One step of a whole register tile's rows, which are adjacent. */
+KERNEL_INLINE void pack_column(cpu_format format, cpu_matrix a, int64_t depth, int64_t step,
+                               real *to) {
+    if (format == CPU_PLAIN) {
+        memcpy(to, a.data + step * a.column_bytes, sizeof(real[TILE_ROWS]));
+    } else if (format == CPU_COMPLEX) {
+        const real *from = (const real *)(a.data + step / 2 * a.column_bytes) + step % 2;
+        UNROLLED
+        for (int64_t row = 0; row < TILE_ROWS; row++)
+            to[row] = from[2 * row];
+    } else {
+        UNROLLED
+        for (int64_t row = 0; row < TILE_ROWS; row += LANES) {
+            const cpu_matrix from = {a.data + 2 * row, a.column_bytes, 2};
+            const int count = lanes_for(TILE_ROWS - row);
+            store_lanes((char *)(to + row), REAL_BYTES,
+                        load_across_k(format, from, depth, step, count), count);
+        }
     }
 }
 
+/* Where rows are adjacent, into panels of a register tile's rows, each step by step. */
+KERNEL_INLINE cpu_matrix pack_a_as(cpu_format format, cpu_matrix a, int64_t rows, int64_t depth,
+                                   char *packed) {
+    if (a.row_bytes != element_bytes(format) || a.column_bytes == element_bytes(format))
+        return pack_lines(format, a, rows, depth, packed);
+    const int64_t steps = cpu_steps(format, depth);
+    const int64_t whole = rows / TILE_ROWS * TILE_ROWS;
+    for (int64_t step = 0; step < steps; step++) {
+        real *to = (real *)packed + step * TILE_ROWS;
+        for (int64_t row = 0; row < whole; row += TILE_ROWS)
+            pack_column(format, cpu_matrix_at(a, row, 0), depth, step, to + row * steps);
+        for (int64_t row = whole; row < rows; row++) {
+            const cpu_matrix from = cpu_transposed(cpu_matrix_at(a, row, 0));
+            to[whole * steps + row - whole] =
+                format == CPU_COMPLEX
+                    ? ((const real *)(from.data + step / 2 * from.row_bytes))[step % 2]
+                    : load_across_k(format, from, depth, step, 1)[0];
+        }
+    }
+    return (cpu_matrix){packed, REAL_BYTES, sizeof(real[TILE_ROWS])};
+}
+
+/* A block of B. A complex column makes two of words. */
+typedef struct b_block {
+    cpu_matrix from;
+    int64_t depth;
+    int64_t steps;
+    int64_t width; /* in words */
+    char *packed;
+    real a_sign; /* of the imaginary parts; B's copy conjugates for both inputs */
+    real b_sign;
+} b_block;
+
 /* Where a vector's worth of columns goes. */
-KERNEL_INLINE cpu_matrix packed_strip(char *packed, int64_t depth, int64_t columns,
-                                      int64_t column) {
+KERNEL_INLINE cpu_matrix packed_strip(const b_block *b, int64_t column) {
     const int64_t panel = column / TILE_COLUMNS * TILE_COLUMNS;
-    const int64_t vectors = partition_min((columns - panel + LANES - 1) / LANES, TILE_VECTORS);
-    return (cpu_matrix){packed + (panel * depth + column - panel) * REAL_BYTES,
+    const int64_t vectors = partition_min((b->width - panel + LANES - 1) / LANES, TILE_VECTORS);
+    return (cpu_matrix){b->packed + (panel * b->steps + column - panel) * REAL_BYTES,
                         vectors * VECTOR_BYTES, REAL_BYTES};
 }
 
@@ -45,48 +98,80 @@ KERNEL_INLINE void transpose(vector square[LANES]) {
     }
 }
 
-/* For a B whose elements are adjacent along K. */
-KERNEL_INLINE void pack_square(cpu_matrix from, int depth, int columns, cpu_matrix to) {
+/* At most `most_steps`, a constant, are kept, and the compiler drops the others' shuffles. */
+KERNEL_INLINE void pack_square(cpu_format format, const b_block *b, int64_t step, int64_t column,
+                               int most_steps, cpu_matrix to) {
+    const int64_t parts = parts_of(format);
+    const char *line = b->from.data + column / parts * b->from.column_bytes;
+    const int64_t columns = b->width - column;
     vector square[LANES];
     UNROLLED
-    for (int column = 0; column < LANES; column++) {
-        square[column] = broadcast(0);
-        if (column < columns)
-            square[column] = load_lanes(from.data + column * from.column_bytes, REAL_BYTES, depth);
-    }
-    transpose(square);
-    UNROLLED
-    for (int k = 0; k < LANES; k++)
-        if (k < depth)
-            store_vector(to.data + k * to.row_bytes, square[k]);
-}
-
-KERNEL_FUNCTION void pack_b_transposing(cpu_matrix b, int64_t depth, int64_t columns,
-                                        char *packed) {
-    for (int64_t column = 0; column < columns; column += LANES) {
-        const cpu_matrix strip = packed_strip(packed, depth, columns, column);
-        for (int64_t k = 0; k < depth; k += LANES)
-            pack_square(cpu_matrix_at(b, k, column), lanes_for(depth - k),
-                        lanes_for(columns - column), cpu_matrix_at(strip, k, 0));
-    }
-}
-
-KERNEL_FUNCTION void pack_b(cpu_matrix b, int64_t depth, int64_t columns, char *packed) {
-    if (b.row_bytes == REAL_BYTES && b.column_bytes != REAL_BYTES) {
-        pack_b_transposing(b, depth, columns, packed);
-        return;
-    }
-    for (int64_t first = 0; first < depth; first += PACK_ROWS) {
-        const int64_t end = partition_min(first + PACK_ROWS, depth);
-        for (int64_t column = 0; column < columns; column += LANES) {
-            const cpu_matrix strip = packed_strip(packed, depth, columns, column);
-            const char *from = b.data + column * b.column_bytes;
-            const int count = lanes_for(columns - column);
-            for (int64_t k = first; k < end; k++)
-                store_vector(strip.data + k * strip.row_bytes,
-                             load_lanes(from + k * b.row_bytes, b.column_bytes, count));
+    for (int64_t index = 0; index < LANES; index += parts, line += b->from.column_bytes) {
+        square[index] = index < columns
+                            ? load_along_k(format, line, element_bytes(format), b->depth, step)
+                            : broadcast(0);
+        if (format == CPU_COMPLEX) {
+            square[index + 1] = swap_pairs(square[index]) * alternate(b->b_sign, b->a_sign);
+            square[index] *= alternate(1, -b->a_sign * b->b_sign);
         }
     }
+    transpose(square);
+    const int64_t steps = b->steps - step;
+    UNROLLED
+    for (int index = 0; index < most_steps; index++)
+        if (index < steps)
+            store_vector(to.data + (step + index) * to.row_bytes, square[index]);
+}
+
+/* For a B whose elements are adjacent along K. */
+KERNEL_INLINE void pack_transposing(cpu_format format, const b_block *b) {
+    for (int64_t column = 0; column < b->width; column += LANES) {
+        const cpu_matrix strip = packed_strip(b, column);
+        int64_t step = 0;
+        for (; step + LANES <= b->steps - (format == CPU_BF16_PAIRS); step += LANES)
+            pack_square(format, b, step, column, LANES, strip);
+        if (b->steps - step > LANES / 2)
+            pack_square(format, b, step, column, LANES, strip);
+        else if (step < b->steps)
+            pack_square(format, b, step, column, LANES / 2, strip);
+    }
+}
+
+KERNEL_INLINE void pack_rows(cpu_format format, const b_block *b) {
+    const int64_t parts = parts_of(format);
+    for (int64_t first = 0; first < b->steps; first += PACK_ROWS * parts) {
+        const int64_t end = partition_min(first + PACK_ROWS * parts, b->steps);
+        for (int64_t column = 0; column < b->width; column += LANES) {
+            const cpu_matrix strip = packed_strip(b, column);
+            const cpu_matrix from = cpu_matrix_at(b->from, 0, column / parts);
+            const int count = lanes_for(b->width - column);
+            for (int64_t step = first; step < end; step += parts) {
+                char *to = strip.data + step * strip.row_bytes;
+                vector x = load_across_k(format, from, b->depth, step / parts, count);
+                if (format == CPU_COMPLEX) {
+                    x *= alternate(1, b->b_sign);
+                    store_vector(to + strip.row_bytes,
+                                 swap_pairs(x) * alternate(-b->a_sign, b->a_sign));
+                }
+                store_vector(to, x);
+            }
+        }
+    }
+}
+
+KERNEL_INLINE void pack_b_as(cpu_format format, cpu_matrix from, int64_t depth, int64_t columns,
+                             cpu_conjugation conjugate, char *packed) {
+    const b_block b = {from,
+                       depth,
+                       cpu_steps(format, depth),
+                       columns * parts_of(format),
+                       packed,
+                       conjugate.a ? -1 : 1,
+                       conjugate.b ? -1 : 1};
+    if (from.row_bytes == element_bytes(format) && from.column_bytes != element_bytes(format))
+        pack_transposing(format, &b);
+    else
+        pack_rows(format, &b);
 }
 
 #endif

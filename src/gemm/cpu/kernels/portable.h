@@ -1,62 +1,21 @@
-/*
- * Vectors that the compiler maps to any processor. Each instruction set's header defines the same
- * names as this one.
- */
+/* For any processor. Each instruction set's header defines the same names as this one. */
 #ifndef BRIM_GEMM_CPU_KERNELS_PORTABLE_H
 #define BRIM_GEMM_CPU_KERNELS_PORTABLE_H
-
-#include "gemm/cpu/kernels/real.h"
 
 #define TARGET
 #define ISA CPU_ISA_PORTABLE
 #define STEP_SECONDS 0.24e-9
 
-/* The register tile, and a macro that applies another to each size up to it. */
+/* The register tiles. */
 #define TILE_ROWS 4
 #define TILE_VECTORS 2
-#define EACH_WIDTH(apply, rows) apply(rows, 1) apply(rows, 2)
-#define EACH_SIZE(apply)                                                                           \
-    EACH_WIDTH(apply, 1) EACH_WIDTH(apply, 2) EACH_WIDTH(apply, 3) EACH_WIDTH(apply, 4)
+#define DOT_ROWS 3
+#define DOT_COLUMNS 3
 
-typedef real vector __attribute__((vector_size(16)));
-
-enum {
-    LANES = sizeof(vector) / REAL_BYTES
-};
-
-KERNEL_INLINE vector broadcast(real x) {
-    return BY_TYPE(((vector){x, x, x, x}), ((vector){x, x}));
-}
+#include "gemm/cpu/kernels/generic.h"
 
 KERNEL_INLINE vector multiply_add(vector a, vector b, vector c) {
     return a * b + c;
-}
-
-/* max(x, 0), where NaN stays NaN. */
-KERNEL_INLINE vector rectify(vector x) {
-    for (int lane = 0; lane < LANES; lane++)
-        x[lane] = x[lane] < 0 ? 0 : x[lane];
-    return x;
-}
-
-/* Touches only `count` elements, from 1 to LANES. The other lanes are zero. */
-KERNEL_INLINE vector load_first(const real *from, int count) {
-    vector x = {0};
-    for (int lane = 0; lane < LANES; lane++)
-        x[lane] = lane < count ? from[lane] : 0;
-    return x;
-}
-
-KERNEL_INLINE void store_first(real *to, vector x, int count) {
-    for (int lane = 0; lane < LANES; lane++)
-        if (lane < count)
-            to[lane] = x[lane];
-}
-
-/* a[0], b[0], a[1], b[1] and so on, filling two vectors. */
-KERNEL_INLINE void interleave(vector a, vector b, vector *pair) {
-    pair[0] = BY_TYPE(((vector){a[0], b[0], a[1], b[1]}), ((vector){a[0], b[0]}));
-    pair[1] = BY_TYPE(((vector){a[2], b[2], a[3], b[3]}), ((vector){a[1], b[1]}));
 }
 
 #endif

@@ -1,0 +1,91 @@
+/*
+ * The microkernels that take dot products, for operands that are both adjacent along K. Neither is
+ * packed, and no lane idles however few the rows and columns, but each sum ends in a reduction.
+ */
+#ifndef BRIM_GEMM_CPU_KERNELS_DOT_H
+#define BRIM_GEMM_CPU_KERNELS_DOT_H
+
+#include "gemm/cpu/kernels/access.h"
+#include "gemm/cpu/kernels/sizes.h"
+
+KERNEL_INLINE vector load_line(const char *from, bool masked, int lanes) {
+    vector x = masked ? load_first((const real *)from, lanes) : load_vector(from);
+#if defined __x86_64__ && !defined __clang__
+    __asm__("" : "+v"(x)); /* GCC would load it again for each of its uses */
+#endif
+    return x;
+}
+
+KERNEL_INLINE void dot_step(vector *sums, int64_t rows, int64_t columns, cpu_matrix a, cpu_matrix b,
+                            bool masked, int lanes) {
+    vector a_lines[DOT_ROWS];
+    UNROLLED
+    for (int64_t row = 0; row < rows; row++)
+        a_lines[row] = load_line(a.data + row * a.row_bytes, masked, lanes);
+    UNROLLED
+    for (int64_t column = 0; column < columns; column++) {
+        const vector b_line = load_line(b.data + column * b.column_bytes, masked, lanes);
+        UNROLLED
+        for (int64_t row = 0; row < rows; row++)
+            sums[row * columns + column] =
+                multiply_add(a_lines[row], b_line, sums[row * columns + column]);
+    }
+}
+
+/* Lane i of the result is the sum of the lanes of x[i]. Each round halves the vectors. */
+KERNEL_INLINE vector reduce_each(vector *x, int64_t count) {
+    UNROLLED
+    for (int round = 1; round <= __builtin_ctz(LANES); round++) {
+        const int64_t half = LANES >> round;
+        UNROLLED
+        for (int64_t index = 0; index < LANES / 2; index++) {
+            if (index < half && index < count) {
+                vector pair[2];
+                interleave(x[index], index + half < count ? x[index + half] : broadcast(0), pair);
+                x[index] = pair[0] + pair[1];
+            }
+        }
+    }
+    return x[0];
+}
+
+KERNEL_INLINE void dot_tile(cpu_micro_tile *tile, int64_t rows, int64_t columns) {
+    vector sums[DOT_ROWS * DOT_COLUMNS];
+    UNROLLED
+    for (int64_t index = 0; index < rows * columns; index++)
+        sums[index] = broadcast(0);
+
+    cpu_matrix a = tile->a;
+    cpu_matrix b = {(char *)tile->b, REAL_BYTES, tile->b_stride_bytes};
+    uintptr_t ahead = tile->fetch.next;
+    int64_t left = tile->steps;
+    for (; left >= LANES; left -= LANES) {
+        ahead = cpu_fetch_round(&tile->fetch, ahead);
+        dot_step(sums, rows, columns, a, b, false, LANES);
+        a.data += VECTOR_BYTES;
+        b.data += VECTOR_BYTES;
+        __asm__("" : "+r"(a.data), "+r"(b.data)); /* as in multiply.h */
+    }
+    tile->fetch.next = ahead;
+    if (left > 0)
+        dot_step(sums, rows, columns, a, b, true, (int)left);
+
+    UNROLLED
+    for (int64_t first = 0; first < rows * columns; first += LANES) {
+        vector x = reduce_each(&sums[first], lanes_for(rows * columns - first));
+        if (tile->earlier)
+            x += load_vector(tile->earlier + first * REAL_BYTES);
+        store_vector(tile->d + first * REAL_BYTES, x);
+    }
+}
+
+#define DEFINE_DOT(rows, columns)                                                                  \
+    KERNEL_FUNCTION void dot_##rows##x##columns(cpu_micro_tile *tile) {                            \
+        dot_tile(tile, rows, columns);                                                             \
+    }
+#define LIST_DOT(rows, columns) [(rows)-1][(columns)-1] = dot_##rows##x##columns,
+
+EACH_SIZE(DEFINE_DOT, DOT_ROWS, DOT_COLUMNS)
+static const cpu_microkernels dot_kernels = {EACH_SIZE(LIST_DOT, DOT_ROWS, DOT_COLUMNS)};
+
+#endif
