@@ -64,8 +64,8 @@ def device(request):
 
 @pytest.fixture
 def dtype(device):
-    """The device's narrowest input type."""
-    return machine.input_types(device)[0]
+    """The device's usual input type; `machine.EACH_TYPE` gives the others."""
+    return machine.usual_type(device)
 
 
 @pytest.fixture(scope="session")

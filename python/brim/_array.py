@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._device import Buffer, Device, Queue
-from ._dtypes import ITEMSIZES, LONG_NAMES, DType, as_dtype
+from ._dtypes import ITEMSIZES, LONG_NAMES, DType, as_dtype, is_complex
 from ._errors import InvalidArgumentError
 from ._view import Shape, View, row_major_strides
 
 
 def _to_stored(values: ArrayLike, dtype: DType) -> NDArray[Any]:
     """Rounds to nearest even. NumPy has no bf16, so that is stored as its 16 bits."""
+    if np.iscomplexobj(values) and not is_complex(dtype):
+        raise InvalidArgumentError(f"the type ({dtype}) must be complex to hold complex values")
     if dtype != "bf16":
         return np.asarray(values, LONG_NAMES[dtype])
     single = np.asarray(values, np.float32)

@@ -6,9 +6,16 @@ import numpy as np
 
 from ._errors import UnsupportedError
 
-DType = Literal["fp16", "bf16", "fp32", "fp64"]
+DType = Literal["fp16", "bf16", "fp32", "fp64", "complex-fp32", "complex-fp64"]
 
-ITEMSIZES: dict[DType, int] = {"fp16": 2, "bf16": 2, "fp32": 4, "fp64": 8}
+ITEMSIZES: dict[DType, int] = {
+    "fp16": 2,
+    "bf16": 2,
+    "fp32": 4,
+    "fp64": 8,
+    "complex-fp32": 8,
+    "complex-fp64": 16,
+}
 
 # What NumPy (with ml_dtypes), PyTorch and CuPy call them.
 LONG_NAMES: dict[DType, str] = {
@@ -16,6 +23,8 @@ LONG_NAMES: dict[DType, str] = {
     "bf16": "bfloat16",
     "fp32": "float32",
     "fp64": "float64",
+    "complex-fp32": "complex64",
+    "complex-fp64": "complex128",
 }
 _OF_NAME = {name: dtype for dtype, long in LONG_NAMES.items() for name in (dtype, long)}
 
@@ -26,6 +35,11 @@ def as_dtype(dtype: Any) -> DType:
     if name not in _OF_NAME:
         raise UnsupportedError(f"the element type ({name}) must be one of {', '.join(ITEMSIZES)}")
     return _OF_NAME[name]
+
+
+def is_complex(dtype: DType) -> bool:
+    """Whether an element has a real and an imaginary part."""
+    return dtype.startswith("complex")
 
 
 def itemsize(dtype: Any) -> int:

@@ -57,10 +57,21 @@ class _NumPy:
                 f"the address and strides {array.strides} of {name} must be multiples of its"
                 f" element's size ({array.itemsize} bytes)"
             )
+        # NumPy calls a complex array aligned if its parts are.
+        axes = zip(array.shape, array.strides, strict=True)
+        if array.size and any(size > 1 and stride % array.itemsize for size, stride in axes):
+            raise InvalidArgumentError(
+                f"the strides {array.strides} of {name} must be multiples of its element's size"
+                f" ({array.itemsize} bytes)"
+            )
         strides = tuple(stride // array.itemsize for stride in array.strides)
         return View(open_device("cpu"), array.ctypes.data, dtype, array.shape, strides)
 
     def empty(self, like: Any, shape: Shape, dtype: DType) -> Any:
+        if dtype == "bf16" and "ml_dtypes" not in sys.modules:
+            raise UnsupportedError(
+                "the result's type (bf16) must be one that NumPy has: import ml_dtypes for it"
+            )
         return np.empty(shape, LONG_NAMES[dtype])
 
     def workspace(self, like: Any, nbytes: int) -> Buffer:
@@ -87,10 +98,9 @@ class _Torch:
                 f"{name} requires a gradient, which brim.matmul does not record:"
                 " detach it, or use torch.no_grad()"
             )
-        dtype = as_dtype(array.dtype)
-        return View(
-            self._device(array), array.data_ptr(), dtype, tuple(array.shape), array.stride()
-        )
+        dtype, shape = as_dtype(array.dtype), tuple(array.shape)
+        stored = View(self._device(array), array.data_ptr(), dtype, shape, array.stride())
+        return stored.conjugate(array.is_conj())
 
     def empty(self, like: Any, shape: Shape, dtype: DType) -> Any:
         return like.new_empty(shape, dtype=getattr(sys.modules["torch"], LONG_NAMES[dtype]))
@@ -124,6 +134,11 @@ def framework_of(array: object, name: str) -> Framework:
     raise UnsupportedError(
         f"{name} (a {type(array).__name__}) must be a NumPy array, a torch tensor or a brim.Array"
     )
+
+
+def factors_of(a: object, b: object, conjugate_a: bool, conjugate_b: bool) -> tuple[View, View]:
+    """The two matrices that are multiplied."""
+    return view_of(a, "a").conjugate(conjugate_a), view_of(b, "b").conjugate(conjugate_b)
 
 
 def view_of(array: object, name: str, written: bool = False) -> View:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ._dtypes import ITEMSIZES, as_dtype
 from ._errors import InvalidArgumentError
-from ._frameworks import framework_of, view_of
+from ._frameworks import factors_of, framework_of
 from ._operands import (
     Axis,
     check_out_is_apart,
@@ -32,8 +32,10 @@ def matmul(
     b: ArrayT,
     out: ArrayT | None = None,
     *,
-    alpha: float = 1.0,
-    beta: float | None = None,
+    alpha: complex = 1.0,
+    beta: complex | None = None,
+    conjugate_a: bool = False,
+    conjugate_b: bool = False,
     c: ArrayT | None = None,
     bias: ArrayT | None = None,
     bias_axis: Axis | None = None,
@@ -52,18 +54,21 @@ def matmul(
         a: The left operand, (..., m, k).
         b: The right operand, (..., k, n), of the same type.
         out: Takes the result, and is returned. It must overlap no operand, but may be `c`.
-        alpha: With 0, `a` and `b` are not read.
+        alpha: With 0, `a` and `b` are not read. It may be complex if they are, as may beta.
         beta: 1 by default if there is a `c`. With 0, `c` is not read.
+        conjugate_a: Multiplies the complex conjugate of `a`.
+        conjugate_b: Likewise of `b`.
         c: Of the result's type, and broadcast to its shape.
         bias: Of the type of `a`, the result or the accumulator, and broadcast to the result.
         bias_axis: "m" or "n" takes the bias's last axis to run along the rows or the columns.
-        activation: "relu", "gelu", "gelu-tanh" or "silu".
+        activation: "relu", "gelu", "gelu-tanh" or "silu"; not for complex types.
         out_dtype: The result's type; by default that of `out`, or else of `a`.
         invariant_axis: The axis that counts tokens, "m" or "n". A token's results then have the
             same bits whatever the token count, its position, the alignment or the preference.
         preference: Limits or forces the planner's choices.
     """
-    framework, left, right = framework_of(a, "a"), view_of(a, "a"), view_of(b, "b")
+    framework = framework_of(a, "a")
+    left, right = factors_of(a, b, conjugate_a, conjugate_b)
     beta = resolve_beta(beta, c)
     dtype = left.dtype if out_dtype is None else as_dtype(out_dtype)
     result: ArrayT = framework.empty(a, result_shape(left, right), dtype) if out is None else out

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._errors import InvalidArgumentError
+from ._errors import InvalidArgumentError, UnsupportedError
 from ._frameworks import view_of
 from ._view import Shape, View
 
@@ -66,6 +66,11 @@ def gather(a: View, b: View, out: Any, c: Any, bias: Any, bias_axis: Axis | None
         if view.device is not d.device:
             raise InvalidArgumentError(
                 f"{name} (on {view.device.name}) and out (on {d.device.name}) must be on one device"
+            )
+        if view.conjugated and name not in ("a", "b"):
+            raise UnsupportedError(
+                f"{'out' if name == 'd' else name} must have no pending conjugation, which only"
+                " a and b may have: use resolve_conj()"
             )
     return _merge_batch_axes(operands)
 
@@ -130,7 +135,7 @@ def fold_batch_into_rows(operands: Operands) -> Operands:
     return {**folded, "b": b._replace(shape=(*b.shape[:-3], 1, *b.shape[-2:]))}
 
 
-def resolve_beta(beta: float | None, c: object) -> float:
+def resolve_beta(beta: complex | None, c: object) -> complex:
     """Beta is 1 by default if there is a C, and must be 0 if there is none."""
     if beta is None:
         return 0.0 if c is None else 1.0

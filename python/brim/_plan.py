@@ -8,9 +8,9 @@ from typing import Any
 
 from . import _structs as structs
 from ._device import Buffer, Device, Queue, check_queue, open_device, release_with
-from ._dtypes import as_dtype
+from ._dtypes import as_dtype, is_complex
 from ._errors import InvalidArgumentError
-from ._frameworks import framework_of, view_of
+from ._frameworks import factors_of, framework_of
 from ._library import library
 from ._operands import Axis, Operands, gather, resolve_beta
 from ._problem import Problem, check_one_batch_axis, problem_struct
@@ -74,20 +74,22 @@ class Plan:
         b: Any,
         out: Any,
         *,
-        alpha: float = 1.0,
-        beta: float | None = None,
+        alpha: complex = 1.0,
+        beta: complex | None = None,
+        conjugate_a: bool = False,
+        conjugate_b: bool = False,
         c: Any = None,
         bias: Any = None,
         bias_axis: Axis | None = None,
         workspace: Buffer | None = None,
         queue: Queue | None = None,
     ) -> None:
-        """Submits one run, on arrays that lie as the problem says.
+        """Submits one run, on arrays that lie, and are conjugated, as the problem says.
 
         The queue and the workspace come from the library that `a` belongs to, unless given. Its
         memory is safe only on its own stream, so with a queue the workspace must be given too.
         """
-        operands = gather(view_of(a, "a"), view_of(b, "b"), out, c, bias, bias_axis)
+        operands = gather(*factors_of(a, b, conjugate_a, conjugate_b), out, c, bias, bias_axis)
         self._check(operands, workspace)
         framework = framework_of(a, "a")
         if workspace is None and queue is None:
@@ -108,6 +110,13 @@ class Plan:
         problem = self.problem
         if ("bias" in operands) != (problem.bias is not None):
             raise InvalidArgumentError("a bias must be given if and only if the problem has one")
+        for name, planned in (("a", problem.conjugate_a), ("b", problem.conjugate_b)):
+            view = operands[name]
+            if is_complex(view.dtype) and view.conjugated != bool(planned):
+                raise InvalidArgumentError(
+                    f"the conjugation of {name} ({view.conjugated}, from conjugate_{name} and a"
+                    f" tensor's conjugate bit) must be as the plan's problem says ({planned})"
+                )
         sizes = {"a": (problem.m, problem.k), "b": (problem.k, problem.n)}
         for name, view in operands.items():
             layout = getattr(problem, name) or problem.d
@@ -132,13 +141,15 @@ def submit(
     plan: Plan,
     queue: Queue,
     addresses: dict[str, int],
-    alpha: float,
-    beta: float,
+    alpha: complex,
+    beta: complex,
     workspace: Buffer | None,
 ) -> None:
     """Runs a plan on operands that are known to fit it."""
     places = {name: structs.Buffer(address) for name, address in addresses.items()}
-    operands = structs.GemmOperands(alpha=float(alpha), beta=float(beta), **places)
+    alpha, beta = complex(alpha), complex(beta)
+    operands = structs.GemmOperands(alpha=alpha.real, beta=beta.real, **places)
+    operands.alpha_imaginary, operands.beta_imaginary = alpha.imag, beta.imag
     if workspace is not None:
         operands.workspace.handle = workspace.address
         operands.workspace_bytes = workspace.nbytes

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from . import _structs as structs
 from ._dtypes import ITEMSIZES, DType, as_dtype
 from ._errors import InvalidArgumentError
-from ._frameworks import view_of
+from ._frameworks import factors_of
 from ._library import enum_value
 from ._operands import Axis, Operands, gather
 from ._view import View
@@ -50,6 +50,8 @@ class Problem:
     batch_count: int = 1
     activation: Activation | None = None
     invariant_axis: Axis | None = None
+    conjugate_a: bool = False
+    conjugate_b: bool = False
 
 
 def describe(
@@ -57,6 +59,8 @@ def describe(
     b: Any,
     out: Any,
     *,
+    conjugate_a: bool = False,
+    conjugate_b: bool = False,
     c: Any = None,
     bias: Any = None,
     bias_axis: Axis | None = None,
@@ -64,7 +68,7 @@ def describe(
     invariant_axis: Axis | None = None,
 ) -> Problem:
     """The problem that these arguments of `matmul` pose, with the alignment that they have."""
-    operands = gather(view_of(a, "a"), view_of(b, "b"), out, c, bias, bias_axis)
+    operands = gather(*factors_of(a, b, conjugate_a, conjugate_b), out, c, bias, bias_axis)
     check_one_batch_axis(operands)
     return problem_of(operands, activation, invariant_axis)
 
@@ -90,6 +94,8 @@ def problem_of(
         batch_count=batch_count,
         activation=activation,
         invariant_axis=invariant_axis,
+        conjugate_a=operands["a"].conjugated,
+        conjugate_b=operands["b"].conjugated,
     )
 
 
@@ -126,5 +132,7 @@ def problem_struct(problem: Problem) -> structs.GemmProblem:
         batch_count=problem.batch_count,
         activation=enum_value("activation", problem.activation),
         invariant_axis=_AXES[problem.invariant_axis],
+        conjugate_a=bool(problem.conjugate_a),
+        conjugate_b=bool(problem.conjugate_b),
         **layouts,
     )

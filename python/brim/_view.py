@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._device import Device
-from ._dtypes import ITEMSIZES, DType
+from ._dtypes import ITEMSIZES, DType, is_complex
 from ._errors import InvalidArgumentError
 
 Shape = tuple[int, ...]
@@ -27,6 +27,13 @@ class View(NamedTuple):
     dtype: DType
     shape: Shape
     strides: Shape
+    conjugated: bool = False  # its values are the conjugates of those in memory
+
+    def conjugate(self, wanted: bool) -> View:
+        """The complex conjugate, if it is wanted. A real view is its own."""
+        if not wanted or not is_complex(self.dtype):
+            return self
+        return self._replace(conjugated=not self.conjugated)
 
     def with_axis(self, following: int) -> View:
         """Adds an axis of one element, before the last `following` axes."""
@@ -76,7 +83,7 @@ class View(NamedTuple):
         interface = {
             "version": 3,
             "data": (self.address, True),
-            "typestr": f"<u{item}",
+            "typestr": f"|V{item}",
             "shape": self.shape,
             "strides": tuple(stride * item for stride in self.strides),
         }

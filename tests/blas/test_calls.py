@@ -48,6 +48,12 @@ def test_log_shows_the_call_and_its_plan():
     assert "brim: gemm plan: device=cpu" in result.stderr
 
 
+def test_log_shows_a_small_call_that_needs_no_plan():
+    log = run_scenario("one_product", "dgemm_", 20, 9, 7, BRIM_LOG=1).stderr
+    assert "brim: gemm with no plan: device=cpu m=20 n=9 k=7 in=fp64 kernel=gemm_" in log
+    assert "gemm plan:" not in log
+
+
 def test_log_shows_every_call():
     assert logged_calls(run_scenario("untouched", "dgemm_", BRIM_LOG=1)) == ["dgemm_"] * 6
 
@@ -55,7 +61,7 @@ def test_log_shows_every_call():
 @pytest.mark.parametrize("device", ["cuda:0", "h100", ""])
 def test_uses_the_cpu_and_never_looks_for_the_driver(device):
     result = run_scenario(
-        "one_product", "dgemm_", 200, 9, 9, BRIM_DEVICE=device, BRIM_LOG=1, LD_DEBUG="files"
+        "one_product", "dgemm_", 200, 9, 150, BRIM_DEVICE=device, BRIM_LOG=1, LD_DEBUG="files"
     )
     assert "gemm plan: device=cpu" in result.stderr
     assert "file=libbrim.so" in result.stderr  # so the loader did report

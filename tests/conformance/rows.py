@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import brim
-from support import machine
+from support import machine, numerics
 from support.memory import Placement
 from support.product import Case
 
 SCHEDULES = ("data-parallel", "split-k", "stream-k", "one-tile", "two-tile", "split-tail")
 LAUNCHES = ("static", "dynamic", "non-persistent")
 SPLIT_SCHEDULES = ("split-k", "split-tail")
+CONJUGATIONS = ("", "a", "b", "ab")
 
 # The fewest workers for which the four regimes differ and a tile can have three contributors.
 PORTABLE_CLUSTER_GROUPS = 8
@@ -101,6 +102,11 @@ class Row:
         return "unaligned" in self.kernel.name
 
     @property
+    def is_narrow(self):
+        """Its inputs have 16 bits, so its output may be wider."""
+        return brim.itemsize(self.kernel.dtypes[0]) == 2
+
+    @property
     def schedules(self):
         return ("data-parallel", *SPLIT_SCHEDULES) if self.is_chunked else SCHEDULES
 
@@ -125,7 +131,7 @@ class Row:
         multicast = self.on_cuda and not self.is_unaligned
         return Variant(
             dtype=self.kernel.dtypes,
-            wide_output=(False, True) if self.on_cuda else (False,),
+            wide_output=(False, True) if self.is_narrow else (False,),
             layout=tuple(itertools.product(orders, orders)),
             d_order=orders,
             swapped=(False, True),
@@ -151,6 +157,8 @@ class Row:
             off_grid = name in variant.off_grid
             return Placement(order, on_grid=not off_grid, offset=int(off_grid))
 
+        if numerics.is_complex(variant.dtype):
+            options["conjugate"] = self.random(variant, m, n, k).choice(CONJUGATIONS)
         return Case(
             m,
             n,

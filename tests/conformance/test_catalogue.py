@@ -21,7 +21,7 @@ def run_ways(trial, ways, lab=None):
     product = Product(trial.row.device, trial.case, lab)
     trial.assert_regime(product)
     most_error = None
-    if trial.case.data == "normal" and product.out_dtype == "fp32":
+    if trial.case.data == "normal" and numerics.part_type(product.out_dtype) == "fp32":
         most_error = 2 * numerics.rms(product.verify(trial.solution(BASELINE)) - product.expected)
         assert most_error > 0, "the data is too simple to show rounding"
     assert ways
@@ -38,7 +38,7 @@ def round_trial(row, regime, data, purpose):
     others = [x for x in ROUNDS if x[0] != "stream-k-only"]
     if regime == "stream-k-only":  # the rounds that have the cluster fix-up and the RMS check
         variant = row.variants(2, purpose, regime)[DATA.index(data)]
-        variant = variant._replace(wide_output=row.on_cuda and data == "normal")
+        variant = variant._replace(wide_output=row.is_narrow and data == "normal")
     else:
         variant = row.variants(len(others), purpose)[others.index((regime, data))]
     return Trial(row, variant, regime, data=data)
@@ -92,16 +92,17 @@ def test_row_with_an_epilogue_in_exact_allocations(row):
     """Each fix-up applies the epilogue once. With no guards, a memory checker sees any overrun."""
     (variant,) = row.variants(1, "sanitizer")
     generator = row.random("epilogue")
+    imaginary = 1j if numerics.is_complex(variant.dtype) else 0
     trial = Trial(
         row,
         variant._replace(cluster=(1, 1)),
         "data-parallel-and-two-tile" if machine.is_real_gpu(row.device) else "stream-k-only",
         few_workers=True,
-        alpha=2,
-        beta=-3,
+        alpha=2 - imaginary,
+        beta=-3 + 2 * imaginary,
         place_c=generator.choice([None, Placement("row"), Placement("column")]),
         bias=generator.choice("mn"),
-        activation=generator.choice([None, "relu"]),
+        activation=None if imaginary else generator.choice([None, "relu"]),
     )
     ways = one_of_each(trial.ways(), "fixup", generator)
     run_ways(trial, ways, HostLab(row.device, guard_bytes=0))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import brim
-from support import machine
+from support import machine, numerics
 from support.memory import COLUMN_MAJOR, HostLab, Placement
 from support.product import Case, Product
 
@@ -19,20 +19,27 @@ OFF_GRID = Placement(on_grid=False, padding=1, offset=1)
 class Layer:
     """Fixed weights and tokens. Results come with the tokens along their first axis."""
 
-    def __init__(self, device, axis):
-        self.device, self.axis = device, axis
+    def __init__(self, device, dtype, axis):
+        self.device, self.dtype, self.axis = device, dtype, axis
         generator = np.random.default_rng(5)
         self.tokens = generator.standard_normal((TOKENS, DEPTH))
         self.weights = generator.standard_normal((DEPTH, FEATURES))
         self.bias = generator.standard_normal(FEATURES)
+        if numerics.is_complex(dtype):
+            self.tokens, self.weights, self.bias = (
+                x + 1j * generator.standard_normal(x.shape)
+                for x in (self.tokens, self.weights, self.bias)
+            )
         self.bits = self.run(self.product(range(TOKENS)))
 
     def product(self, chosen, **changes):
-        """The output is fp32, whose last bits show any change in the order of the sum."""
-        tokens, dtype = self.tokens[list(chosen)], machine.input_types(self.device)[0]
+        """The output has the sums' type, so its last bits show any change in their order."""
+        tokens, wide = self.tokens[list(chosen)], numerics.accumulator_type(self.dtype)
         a, b = (tokens, self.weights) if self.axis == "m" else (self.weights.T, tokens.T)
-        case = Case(len(a), b.shape[1], DEPTH, dtype, "fp32", data="normal", alpha=0.03)
+        case = Case(len(a), b.shape[1], DEPTH, self.dtype, wide, data="normal", alpha=0.03)
         epilogue = {"bias": "n" if self.axis == "m" else "m", "activation": "silu"}
+        if numerics.is_complex(self.dtype):
+            epilogue |= {"activation": None, "alpha": 0.03 - 0.02j, "conjugate": "b"}
         case = replace(case, **{"invariant_axis": self.axis, **epilogue, **changes})
         return Product(self.device, case, HostLab(self.device), a=a, b=b, bias=self.bias)
 
@@ -46,9 +53,13 @@ class Layer:
         assert differing == 0, plan.solution
 
 
-@pytest.fixture(scope="module", params=["m", "n"])
-def layer(device, request):
-    return Layer(device, request.param)
+LAYERS = [(*pair, axis) for pair in machine.DEVICES_AND_TYPES for axis in "mn"]
+
+
+@pytest.fixture(scope="module", params=LAYERS, ids="-".join)
+def layer(request):
+    backend, dtype, axis = request.param
+    return Layer(machine.require_device(backend), dtype, axis)
 
 
 @pytest.mark.parametrize("count", [1, 2, 8, 17, 64, 65, 130])
@@ -100,6 +111,11 @@ def test_ranked_solutions(layer, limit):
         layer.assert_same(chosen, product, solution)
 
 
+def arithmetic(kernel):
+    """Dot rows sum by lanes and pairs rows by pairs; portable ones do not fuse multiply and add."""
+    return {word for word in ("dot", "pairs", "portable") if word in kernel}
+
+
 def test_every_kernel(layer):
     """On CUDA any row can sum single chunks, and a chunked one can sum them all by itself."""
     chosen = range(20)
@@ -110,7 +126,7 @@ def test_every_kernel(layer):
         product = off_grid if "unaligned" in kernel else aligned
         for schedule in ("split-k", "data-parallel") if "chunked" in kernel else ("split-k",):
             preference = brim.Preference(kernel=kernel, schedule=schedule)
-            if "portable" in kernel and len(kernels) > 1:  # the others fuse multiply and add
+            if arithmetic(kernel) != arithmetic(kernels[0]):
                 with pytest.raises(brim.NoSolutionError, match="invariance"):
                     product.plan(preference)
             else:
@@ -127,3 +143,32 @@ def test_the_bits_do_vary_without_it(layer):
     product = layer.product(range(8), invariant_axis=None)
     result = layer.run(product, brim.Preference(schedule="stream-k", workers=7))
     assert (result != layer.bits[:8]).any()
+
+
+@pytest.mark.parametrize("axis", ["m", "n"])
+def test_a_complex_product_has_one_orientation(cpu, axis):
+    """The other would add the two products of each imaginary part in the other order."""
+    problem = Case(20, 24, 300, "complex-fp32", invariant_axis=axis).problem()
+    solution = brim.Plan(problem, device=cpu).solution
+    with pytest.raises(brim.Error, match="tokens of a complex product"):
+        brim.Plan(problem, replace(solution, swapped=not solution.swapped), cpu)
+
+
+def test_thread_count():
+    """Each process prints a digest for every type and axis. K is deep enough to tempt a split."""
+    source = """
+import hashlib, itertools, brim
+from support import machine, numerics
+from support.product import Case, Product
+for dtype, axis in itertools.product(machine.TYPES, ("m", "n", None)):
+    wide = numerics.accumulator_type(dtype)
+    case = Case(20, 18, 6000, dtype, wide, data="normal", invariant_axis=axis)
+    product = Product(brim.device("cpu"), case)
+    result = product.verify(None if axis else brim.Preference(schedule="stream-k"))
+    print(dtype, axis, hashlib.sha256(result.tobytes()).hexdigest())
+"""
+    outputs = [machine.run_python(source, BRIM_NUM_THREADS=x).splitlines() for x in (1, 2, 7)]
+    assert len(outputs[0]) == 3 * len(machine.TYPES)
+    for lines in zip(*outputs, strict=True):
+        is_invariant = "None" not in lines[0]
+        assert (len(set(lines)) == 1) == is_invariant, lines

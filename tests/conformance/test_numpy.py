@@ -13,7 +13,11 @@ from support import machine
 
 
 def integers(*shape, dtype=np.float32):
-    return np.random.default_rng(shape).integers(-3, 4, shape).astype(dtype)
+    generator = np.random.default_rng(shape)
+    values = generator.integers(-3, 4, shape).astype(dtype)
+    if np.iscomplexobj(values):
+        values.imag = generator.integers(-3, 4, shape)
+    return values
 
 
 @st.composite
@@ -43,7 +47,7 @@ def test_shapes_and_strides_follow_numpy(shapes, data):
     np.testing.assert_array_equal(out, 2 * (a @ b) - c + bias)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 def test_epilogue(dtype):
     a, b, c = integers(6, 5, dtype=dtype), integers(5, 6, dtype=dtype), integers(6, 6, dtype=dtype)
     bias = integers(6, dtype=dtype)
@@ -51,6 +55,35 @@ def test_epilogue(dtype):
     np.testing.assert_array_equal(brim.matmul(a, b, bias=bias, bias_axis="n"), a @ b + bias)
     result = brim.matmul(a, b, bias=bias, bias_axis="m", activation="relu", out_dtype=dtype)
     np.testing.assert_array_equal(result, np.maximum(a @ b + bias[:, None], 0))
+
+
+def test_float16_sums_are_fp32():
+    a, b = np.ones((2, 4099), np.float16), np.ones((4099, 3), np.float16)
+    expected = np.full((2, 3), 4099, np.float32)  # which float16 cannot hold
+    np.testing.assert_array_equal(brim.matmul(a, b, out_dtype=np.float32), expected, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize(
+    "shapes", [((6, 5), (5, 7)), ((5,), (5,)), ((4, 6, 5), (5, 7)), ((2, 1, 4, 5), (3, 5, 6))]
+)
+def test_complex_arrays(dtype, shapes):
+    a, b = (integers(*shape, dtype=dtype) for shape in shapes)
+    np.testing.assert_array_equal(brim.matmul(a, b), a @ b, strict=True)
+    np.testing.assert_array_equal(brim.matmul(a, b, conjugate_a=True), a.conj() @ b)
+    c = integers(*(a @ b).shape, dtype=dtype)
+    result = brim.matmul(a, b, alpha=2 - 1j, beta=dtype(3j), c=c, conjugate_b=True)
+    np.testing.assert_array_equal(result, (2 - 1j) * (a @ b.conj()) + 3j * c)
+
+
+def test_a_real_array_is_its_own_conjugate():
+    np.testing.assert_array_equal(brim.matmul(A, B, alpha=2 + 0j, conjugate_a=True), 2 * A @ B)
+
+
+def test_a_complex_array_need_only_be_aligned_to_a_part():
+    a = integers(41, dtype=np.float64)[1:].view(np.complex128).reshape(4, 5)
+    assert a.ctypes.data % 16 == 8
+    np.testing.assert_array_equal(brim.matmul(a, a.T, conjugate_b=True), a @ a.T.conj())
 
 
 @pytest.mark.parametrize("rows", [1, 3])
@@ -74,17 +107,20 @@ def test_out_may_interleave_with_an_operand():
     np.testing.assert_array_equal(brim.matmul(both[..., :4], b, both[..., 4:]), expected)
 
 
-def test_overlap_between_the_runs_of_one_call_is_refused():
-    memory = integers(3, 3, 4, 4)
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_overlap_between_the_runs_of_one_call_is_refused(dtype):
+    memory = integers(3, 3, 4, 4, dtype=dtype)
     before = memory.copy()
     with pytest.raises(brim.InvalidArgumentError, match="out must not overlap a"):
-        brim.matmul(memory[:2], integers(3, 4, 4), memory[1:])
+        brim.matmul(memory[:2], integers(3, 4, 4, dtype=dtype), memory[1:])
     np.testing.assert_array_equal(memory, before)
 
 
 A, B = integers(4, 5), integers(5, 3)
 INVALID, UNSUPPORTED = brim.InvalidArgumentError, brim.UnsupportedError
 MISALIGNED = np.zeros(81, np.uint8)[1:].view(np.float32).reshape(4, 5)
+HALF_STEPS = np.zeros((4, 5), [("z", np.complex64), ("x", np.float32)])["z"]
+COMPLEX = {"a": A + 0j, "b": B + 0j, "out": None}
 
 
 @pytest.mark.parametrize(
@@ -99,6 +135,10 @@ MISALIGNED = np.zeros(81, np.uint8)[1:].view(np.float32).reshape(4, 5)
         ({"a": A.astype(">f4")}, UNSUPPORTED, r"\(>f4\) must be one of"),
         ({"a": np.ma.masked_less(A, 0)}, UNSUPPORTED, "masked"),
         ({"a": MISALIGNED}, INVALID, "multiples of its element's size"),
+        ({"a": HALF_STEPS}, INVALID, r"strides \(60, 12\) of a must be multiples"),
+        ({"alpha": 2j}, INVALID, r"alpha_imaginary \(2\).*must be 0, as D is not complex"),
+        ({"a": A + 0j, "b": B + 0j}, UNSUPPORTED, r"type of D \(fp32\) must be that of A"),
+        ({**COMPLEX, "activation": "relu"}, INVALID, r"activation \(relu\) must be none"),
         ({"b": B.astype(np.float64)}, INVALID, r"B \(fp64\)"),
         ({"out": np.broadcast_to(np.float32(0), (4, 3))}, INVALID, "out must be writeable"),
         ({"out": A[:, :3]}, INVALID, "must not overlap"),
@@ -148,6 +188,15 @@ assert (brim.matmul(a, a.T) == 1 << 23).all()
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
 """
     assert int(machine.run_python(source, BRIM_NUM_THREADS=2)) < 128 * 1024
+
+
+def test_a_bf16_result_says_what_numpy_lacks():
+    source = """
+import numpy as np, brim
+try: brim.matmul(np.eye(2), np.eye(2), out_dtype="bf16")
+except brim.UnsupportedError as error: print(error)
+"""
+    assert "import ml_dtypes" in machine.run_python(source)
 
 
 def test_torch_is_never_imported():

@@ -83,6 +83,17 @@ def test_array_views_follow_numpy(device, index):
     np.testing.assert_array_equal(array.mT.numpy(), values.swapaxes(1, 2))
 
 
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_an_array_holds_complex_values(cpu, dtype):
+    values = (np.arange(12).reshape(3, 4) * (1 - 2j) + 1j).astype(dtype)
+    array = brim.Array.from_numpy(values, device=cpu)
+    np.testing.assert_array_equal(array[::-1, 1::2].numpy(), values[::-1, 1::2], strict=True)
+    gram = brim.matmul(array.mT, array, conjugate_a=True).numpy()
+    np.testing.assert_array_equal(gram, values.T.conj() @ values, strict=True)
+    with pytest.raises(brim.InvalidArgumentError, match=r"type \(fp64\) must be complex"):
+        brim.Array.from_numpy(values, "fp64", cpu)
+
+
 def test_an_array_must_lie_in_its_buffer():
     buffer = brim.Buffer.allocate(48, "cpu")
     assert brim.Array(buffer, (3, 4), "fp32", (-4, 1), offset_bytes=32).shape == (3, 4)
@@ -129,6 +140,16 @@ def test_a_plan_refuses_other_arrays(device, dtype, changes):
     other = Product(device, dataclasses.replace(case, **changes))
     with pytest.raises(brim.InvalidArgumentError, match="problem"):
         other.submit(Product(device, case).plan())
+    other.d.assert_untouched()
+
+
+@pytest.mark.parametrize(("planned", "given"), [("a", ""), ("", "b")])
+def test_a_plan_refuses_another_conjugation(cpu, planned, given):
+    first, other = (
+        Product(cpu, Case(4, 5, 6, "complex-fp32", conjugate=x)) for x in (planned, given)
+    )
+    with pytest.raises(brim.InvalidArgumentError, match=f"conjugation of {planned}{given}"):
+        other.submit(first.plan())
     other.d.assert_untouched()
 
 

@@ -11,7 +11,7 @@ from support import machine, numerics
 from support.memory import COLUMN_MAJOR, ROW_MAJOR, Placement
 from support.product import Case, Product
 
-from .rows import FEW_WORKERS, LAUNCHES, SCHEDULES, SPLIT_SCHEDULES
+from .rows import CONJUGATIONS, FEW_WORKERS, LAUNCHES, SCHEDULES, SPLIT_SCHEDULES
 
 
 def sharing_plans(product):
@@ -27,14 +27,17 @@ def sharing_plans(product):
         yield plan
 
 
-def output_types(device, dtype):
-    return [dtype] if device.name == "cpu" else [dtype, "fp32"]
+def output_types(dtype):
+    return [dtype, "fp32"] if brim.itemsize(dtype) == 2 else [dtype]
 
 
 @pytest.mark.parametrize("activation", numerics.ACTIVATIONS)
 @pytest.mark.parametrize("bias", ["m", "n"])
 def test_activation_applies_once_after_the_whole_sum(device, activation, bias):
-    for dtype, out_dtype in zip(machine.input_types(device), ("fp32", None), strict=True):
+    types = [("bf16", "fp32"), ("fp16", None)]
+    if device.name == "cpu":
+        types += [("bf16", None), ("fp16", "fp32"), ("fp32", None), ("fp64", None)]
+    for dtype, out_dtype in types:
         # This alpha keeps most arguments where the activations bend.
         options = {"alpha": 0.1, "beta": -0.7, "bias": bias, "activation": activation}
         product = Product(device, Case(70, 52, 300, dtype, out_dtype, data="normal", **options))
@@ -56,8 +59,9 @@ def test_activation_is_accurate_over_its_range(device, dtype, activation):
     [None, ROW_MAJOR, COLUMN_MAJOR, Placement(on_grid=False, offset=1, step=2)],
     ids=["in-place", "row", "column", "scattered"],
 )
+@machine.EACH_TYPE
 def test_c_apart_from_d_or_the_same(device, dtype, place_c, place_d):
-    for out_dtype in output_types(device, dtype):
+    for out_dtype in output_types(dtype):
         case = Case(
             70, 52, 200, dtype, out_dtype, alpha=2, beta=-3, place_c=place_c, place_d=place_d
         )
@@ -67,16 +71,29 @@ def test_c_apart_from_d_or_the_same(device, dtype, place_c, place_d):
         product.assert_inputs_intact()
 
 
+@pytest.mark.parametrize("dtype", ["complex-fp32", "complex-fp64"])
+@pytest.mark.parametrize("conjugate", CONJUGATIONS)
+@pytest.mark.parametrize(("alpha", "beta"), [(1, 0), (2j, -1j), (2 - 1j, 3), (0, 1 + 2j)])
+def test_conjugation_and_complex_scalars(cpu, dtype, conjugate, alpha, beta):
+    """A scalar whose real part is 0 is not 0. A column-major D swaps A and B."""
+    for place_d in (ROW_MAJOR, COLUMN_MAJOR):
+        options = {"alpha": alpha, "beta": beta, "conjugate": conjugate, "place_d": place_d}
+        product = Product(cpu, Case(37, 29, 200, dtype, **options))
+        for plan in sharing_plans(product):
+            product.verify(plan)
+
+
 @pytest.mark.parametrize("axis", ["m", "n"])
 def test_bias_of_each_type(device, axis):
     for dtype in machine.input_types(device):
-        for out_dtype, bias_dtype in itertools.product(output_types(device, dtype), repeat=2):
+        for out_dtype, bias_dtype in itertools.product(output_types(dtype), repeat=2):
             case = Case(37, 41, 24, dtype, out_dtype, bias=axis, bias_dtype=bias_dtype)
             Product(device, case).verify()
 
 
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize("shared", ["", "a", "b", "c bias"])
+@machine.EACH_TYPE
 def test_batches_are_more_tiles(device, dtype, schedule, shared):
     epilogue = {"beta": 2, "bias": "n", "place_c": ROW_MAJOR}
     product = Product(device, Case(30, 24, 250, dtype, batch=5, shared=shared.split(), **epilogue))
@@ -88,8 +105,10 @@ def test_batches_are_more_tiles(device, dtype, schedule, shared):
 
 
 @pytest.mark.parametrize("launch", LAUNCHES)
+@machine.EACH_TYPE
 def test_deep_sums_are_as_precise_under_every_schedule(device, dtype, launch):
-    product = Product(device, Case(40, 24, 6000, dtype, "fp32", data="normal"))
+    case = Case(40, 24, 6000, dtype, numerics.accumulator_type(dtype), data="normal")
+    product = Product(device, case)
     baseline = product.plan(brim.Preference(schedule="data-parallel"))
     most_error = 2 * numerics.rms(product.verify(baseline) - product.expected)
     for schedule in SCHEDULES[1:]:
@@ -115,19 +134,22 @@ def placements(rank):
 def cases(draw, device):
     dtype = draw(st.sampled_from(machine.input_types(device)))
     sizes = st.integers(1, 150) | st.sampled_from([1, 8, 63, 64, 65, 128, 129])
+    is_complex = numerics.is_complex(dtype)
+    imaginary = [1j, 0.5 - 2j] if is_complex else []
     return Case(
         draw(sizes),
         draw(sizes),
         draw(sizes | st.integers(0, 400)),
         dtype,
-        draw(st.sampled_from(output_types(device, dtype))),
+        draw(st.sampled_from(output_types(dtype))),
         batch=draw(st.none() | st.integers(1, 3)),
         shared=draw(st.sampled_from([(), ("a",), ("b", "bias")])),
         data=draw(st.sampled_from(["integers", "normal"])),
-        alpha=draw(st.sampled_from([1, -2, 0.5])),
-        beta=draw(st.sampled_from([0, 1, -0.5])),
+        alpha=draw(st.sampled_from([1, -2, 0.5, *imaginary])),
+        beta=draw(st.sampled_from([0, 1, -0.5, *imaginary])),
+        conjugate=draw(st.sampled_from(CONJUGATIONS)) if is_complex else "",
         bias=draw(st.sampled_from([None, "m", "n"])),
-        activation=draw(st.sampled_from(numerics.ACTIVATIONS)),
+        activation=None if is_complex else draw(st.sampled_from(numerics.ACTIVATIONS)),
         place_a=draw(placements(3)),
         place_b=draw(placements(3)),
         place_c=draw(st.none() | placements(3)),
@@ -155,7 +177,7 @@ PREFERENCES = st.builds(
 )
 def test_any_sizes_strides_epilogue_and_preference(device, sample):
     @seed(sample)
-    @settings(max_examples=100)
+    @settings(max_examples=50 * len(machine.input_types(device)))
     @given(cases(device), PREFERENCES)
     def check(case, preference):
         product = Product(device, case)

@@ -14,7 +14,7 @@ STREAM_K = brim.Preference(schedule="stream-k", workers=5)
 
 
 class Tensors:
-    """Makes small-integer tensors of the device's narrowest type."""
+    """Makes small-integer tensors of the device's usual type."""
 
     def __init__(self, torch, device):
         self.torch, self.device = torch, device
@@ -74,7 +74,7 @@ def test_gradients_are_not_dropped_silently(tensors):
 
 
 def test_checks_made_with_torch_can_fail(tensors):
-    dtype = machine.input_types(tensors.device)[0]
+    dtype = machine.usual_type(tensors.device)
     options = {"beta": 1, "bias": "m", "activation": "gelu", "place_d": COLUMN_MAJOR}
     case = Case(37, 20, 300, dtype, data="normal", **options)
     product = Product(tensors.device, case, TorchLab(tensors.device, tensors.torch))
@@ -87,6 +87,39 @@ def test_checks_made_with_torch_can_fail(tensors):
     d.as_strided((1,), (1,), d.storage_offset() + 37).zero_()
     with pytest.raises(AssertionError, match="between the elements"):
         product.result()
+
+
+if importlib.util.find_spec("torch"):  # as with `tensors`, these are not missed without it
+
+    @pytest.mark.parametrize("name", ["bfloat16", "float16", "complex64", "complex128"])
+    def test_other_types_on_the_cpu(cpu, name):
+        tensors = Tensors(importlib.import_module("torch"), cpu)
+        a, b = (tensors(*x).to(getattr(tensors.torch, name)) for x in ((20, 24), (24, 9)))
+        a, b = (x + 1j * x.flip(0) if x.is_complex() else x for x in (a, b))
+        result = brim.matmul(a, b)
+        assert result.dtype == a.dtype
+        assert tensors.torch.equal(result.cdouble(), a.cdouble() @ b.cdouble())
+
+    def test_the_conjugate_bit_is_honoured_or_refused(cpu):
+        tensors = Tensors(importlib.import_module("torch"), cpu)
+        equal = tensors.torch.equal
+        a, b, c, out = (tensors(6, 6) + 1j * tensors(6, 6) for _ in range(4))
+        assert a.mH.is_conj()
+        assert equal(brim.matmul(a.mH, b), a.mH @ b)
+        assert equal(brim.matmul(a, b.conj()[0]), a @ b.conj()[0])
+        assert equal(brim.matmul(a.conj(), b.conj(), conjugate_a=True), a @ b.conj())
+
+        plan = brim.Plan(brim.describe(a.conj(), b, out), device=cpu)
+        plan.run(a.conj(), b, out)
+        assert equal(out, a.conj() @ b)
+        for left, right in ((a, b), (a.conj(), b.conj())):
+            with pytest.raises(brim.InvalidArgumentError, match="the conjugation of"):
+                plan.run(left, right, out)
+        for name in ("out", "c", "bias"):
+            with pytest.raises(brim.UnsupportedError, match=f"{name} must have no pending conj"):
+                brim.matmul(a, b, **{name: c.conj()})
+        with pytest.raises(brim.UnsupportedError, match="pending negation"):
+            brim.matmul(a.conj().imag, b.real)
 
 
 def test_the_current_stream_is_used(torch):

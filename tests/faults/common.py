@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 
 import brim
-from support import machine
+from support import machine, numerics
 from support.memory import Guarded
 from support.product import Case, Product
 
@@ -40,8 +40,13 @@ def pick(device, *, gpu, cpu, model):
 
 
 def case_on(device, shape, **options):
-    """A case in the device's narrowest type."""
-    return Case(*shape, **{"dtype": machine.input_types(device)[0], **options})
+    """A case in the device's usual type."""
+    return Case(*shape, **{"dtype": machine.usual_type(device), **options})
+
+
+def relu_for(dtype):
+    """Complex types take no activation."""
+    return None if numerics.is_complex(dtype) else "relu"
 
 
 def ragged_shape(device):
@@ -54,12 +59,22 @@ def crowd(device):
     return pick(device, gpu=None, cpu=7, model=5)
 
 
+def kernels(problem, device):
+    """None for the planner's choice; and on the CPU the best dot row, which it may not pick."""
+    if device is not brim.device("cpu"):  # another device, or a queue
+        return [None]
+    rows = [x.name for x in brim.catalogue(device) if problem.a.dtype in x.dtypes]
+    return [None, *[name for name in rows if "_dot_" in name][:1]]
+
+
 def plans(problem, device, ways=WAYS, **forced):
-    """A plan for each way. Only the fix-ups that not every kernel has may be missing."""
+    """A plan for each way and kernel. Only the fix-ups that not every kernel has may be missing."""
     made = []
-    for way in ways:
+    for kernel, way in itertools.product(kernels(problem, device), ways):
         schedule, launch, fixup = way
-        preference = brim.Preference(schedule=schedule, launch=launch, fixup=fixup, **forced)
+        preference = brim.Preference(
+            schedule=schedule, launch=launch, fixup=fixup, **{"kernel": kernel, **forced}
+        )
         try:
             made.append(brim.Plan(problem, preference, device))
         except brim.NoSolutionError:

@@ -6,7 +6,9 @@ import pytest
 
 import brim
 from faults.common import case_on, crowd, pick, ragged_shape, verify_ways
+from support.machine import EACH_TYPE
 from support.memory import ROW_MAJOR, Placement
+from support.numerics import accumulator_type
 from support.product import Product
 
 MOVES = {
@@ -33,17 +35,22 @@ def verify_with_and_without_workspace(product):
 
 @pytest.mark.parametrize("move", MOVES)
 @pytest.mark.parametrize("name", ["a", "b", "c", "d", "bias"])
-def test_each_operand_off_the_grid_in_turn(device, name, move):
-    shape = pick(device, gpu=(269, 141, 525), cpu=ragged_shape(device), model=(77, 43, 269))
+@EACH_TYPE
+def test_each_operand_off_the_grid_in_turn(device, dtype, name, move):
+    cpu_shape = ragged_shape(device) if dtype == "fp32" else (37, 53, 525)
+    shape = pick(device, gpu=(269, 141, 525), cpu=cpu_shape, model=(77, 43, 269))
     bias = "m" if MOVES[move].order == "column" else "n"
-    case = case_on(device, shape, beta=2, bias=bias, place_c=ROW_MAJOR)
+    case = case_on(device, shape, dtype=dtype, beta=2, bias=bias, place_c=ROW_MAJOR)
     case = dataclasses.replace(case, **{f"place_{name}": MOVES[move]})
     verify_with_and_without_workspace(Product(device, case))
 
 
-def test_batches_that_start_off_the_grid(device):
+@EACH_TYPE
+def test_batches_that_start_off_the_grid(device, dtype):
     odd = Placement(on_grid=False)
-    case = case_on(device, (37, 21, 269), batch=3, bias="n", out_dtype="fp32")
+    case = case_on(
+        device, (37, 21, 269), dtype=dtype, batch=3, bias="n", out_dtype=accumulator_type(dtype)
+    )
     places = dict.fromkeys(("place_a", "place_b", "place_d", "place_bias"), odd)
     verify_with_and_without_workspace(Product(device, dataclasses.replace(case, **places)))
 
@@ -57,8 +64,9 @@ def test_a_vocabulary_of_50257_along_each_axis(device, axis, order):
     verify_with_and_without_workspace(Product(device, case_on(device, sizes.values(), **places)))
 
 
-def test_a_pointer_inside_an_element_is_refused(device):
-    product = Product(device, case_on(device, (16, 16, 16)))
+@EACH_TYPE
+def test_a_pointer_inside_an_element_is_refused(device, dtype):
+    product = Product(device, case_on(device, (16, 16, 16), dtype=dtype))
     plan, a = product.plan(), product.arrays["a"]
     product.arrays["a"] = brim.Array(a.buffer, a.shape, a.dtype, a.strides, a.offset_bytes + 1)
     with pytest.raises(brim.InvalidArgumentError, match="must be aligned"):

@@ -7,7 +7,8 @@ import math
 
 import pytest
 
-from faults.common import case_on, crowd, plans, ragged_shape, verify_ways
+from faults.common import case_on, crowd, plans, ragged_shape, relu_for, verify_ways
+from support.machine import EACH_TYPE
 from support.memory import COLUMN_MAJOR, ROW_MAJOR, Placement
 from support.product import Product
 
@@ -20,8 +21,11 @@ OUTPUTS = pytest.mark.parametrize(
 
 @OUTPUTS
 @pytest.mark.parametrize("c_is_d", [False, True], ids=["apart", "in place"])
-def test_with_beta_zero_c_is_not_read(device, place_d, c_is_d):
-    case = case_on(device, ragged_shape(device), place_c=place_d, place_d=place_d, bias="m")
+@EACH_TYPE
+def test_with_beta_zero_c_is_not_read(device, dtype, place_d, c_is_d):
+    case = case_on(
+        device, ragged_shape(device), dtype=dtype, place_c=place_d, place_d=place_d, bias="m"
+    )
     product = Product(device, case, c=math.nan)
     if c_is_d:
         product.arrays["c"] = product.arrays["out"]  # each run starts from a D of NaN
@@ -29,28 +33,34 @@ def test_with_beta_zero_c_is_not_read(device, place_d, c_is_d):
 
 
 @OUTPUTS
-def test_with_alpha_zero_a_and_b_are_not_read(device, place_d):
-    epilogue = {"alpha": 0, "beta": 2, "bias": "n", "activation": "relu"}
-    case = case_on(device, ragged_shape(device), place_d=place_d, **epilogue)
+@EACH_TYPE
+def test_with_alpha_zero_a_and_b_are_not_read(device, dtype, place_d):
+    epilogue = {"alpha": 0, "beta": 2, "bias": "n", "activation": relu_for(dtype)}
+    case = case_on(device, ragged_shape(device), dtype=dtype, place_d=place_d, **epilogue)
     verify_ways(Product(device, case, a=math.nan, b=math.inf), workers=crowd(device))
 
 
-def test_with_alpha_and_beta_zero_the_result_is_zero(device):
-    case = case_on(device, ragged_shape(device), alpha=0, place_c=ROW_MAJOR)
+@EACH_TYPE
+def test_with_alpha_and_beta_zero_the_result_is_zero(device, dtype):
+    case = case_on(device, ragged_shape(device), dtype=dtype, alpha=0, place_c=ROW_MAJOR)
     verify_ways(Product(device, case, a=math.nan, b=math.nan, c=math.nan), workers=crowd(device))
 
 
 @OUTPUTS
 @pytest.mark.parametrize("bias", ["m", "n"])
-def test_with_k_zero_the_epilogue_still_runs(device, place_d, bias):
+@EACH_TYPE
+def test_with_k_zero_the_epilogue_still_runs(device, dtype, place_d, bias):
     shape = (*ragged_shape(device)[:2], 0)
-    case = case_on(device, shape, beta=2, bias=bias, activation="relu", place_d=place_d)
+    case = case_on(
+        device, shape, dtype=dtype, beta=2, bias=bias, activation=relu_for(dtype), place_d=place_d
+    )
     verify_ways(Product(device, case))
 
 
 @pytest.mark.parametrize("alpha", [math.nan, math.inf])
-def test_with_k_zero_alpha_plays_no_part(device, alpha):
-    product = Product(device, case_on(device, (40, 24, 0), beta=2))
+@EACH_TYPE
+def test_with_k_zero_alpha_plays_no_part(device, dtype, alpha):
+    product = Product(device, case_on(device, (40, 24, 0), dtype=dtype, beta=2))
     product.reset()
     product.plan().run(**product.arrays, alpha=alpha, beta=2)
     product.check(product.result())
@@ -59,16 +69,22 @@ def test_with_k_zero_alpha_plays_no_part(device, alpha):
 @pytest.mark.parametrize(
     ("m", "n", "k", "batch"), [(0, 24, 16, None), (40, 0, 16, None), (0, 0, 0, None), (8, 8, 8, 0)]
 )
-def test_an_empty_result_is_success(device, m, n, k, batch):
-    product = Product(device, case_on(device, (m, n, k), batch=batch, beta=2, bias="n"))
+@EACH_TYPE
+def test_an_empty_result_is_success(device, dtype, m, n, k, batch):
+    product = Product(
+        device, case_on(device, (m, n, k), dtype=dtype, batch=batch, beta=2, bias="n")
+    )
     for plan in plans(product.problem, device):
         assert plan.solution.workspace_bytes == 0
         product.run(plan)
         product.d.assert_untouched()
 
 
-def test_a_nan_that_is_read_reaches_its_own_row_alone(device):
-    product = Product(device, case_on(device, ragged_shape(device), activation="relu"))
+@EACH_TYPE
+def test_a_nan_that_is_read_reaches_its_own_row_alone(device, dtype):
+    product = Product(
+        device, case_on(device, ragged_shape(device), dtype=dtype, activation=relu_for(dtype))
+    )
     expected, a = product.rounded, product.values["a"] + 0
     a[-1, -1] = math.nan
     product.operands["a"].write(a)

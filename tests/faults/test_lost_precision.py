@@ -1,10 +1,12 @@
 """Sharing a tile costs no precision: parts stay in the accumulator's type, rounded once."""
 
 import numpy as np
+import pytest
 
 from faults.common import WAYS, case_on, crowd, pick, plans, verify_ways
 from support import machine
-from support.numerics import rms
+from support.machine import EACH_TYPE
+from support.numerics import accumulator_type, rms
 from support.product import Product
 
 
@@ -13,31 +15,37 @@ def zero_mean_product(device, **options):
     return Product(device, case_on(device, shape, data="normal", **options))
 
 
-def test_no_schedule_doubles_the_error_of_data_parallel(device):
-    product = zero_mean_product(device, out_dtype="fp32")
+@EACH_TYPE
+def test_no_schedule_doubles_the_error_of_data_parallel(device, dtype):
+    product = zero_mean_product(device, dtype=dtype, out_dtype=accumulator_type(dtype))
     errors = {
         plan.solution: rms(product.verify(plan) - product.expected)
         for plan in plans(product.problem, device, WAYS, workers=crowd(device))
     }
-    whole = min(error for solution, error in errors.items() if solution.fixup == "none")
-    assert whole > 0
+    whole = {solution: error for solution, error in errors.items() if solution.fixup == "none"}
+    assert min(whole.values()) > 0
     for solution, error in errors.items():
-        assert error <= 2 * whole, solution
+        # A dot row keeps a sum in each lane, which about halves its error under any schedule.
+        alike = [whole[x] for x in whole if ("_dot_" in x.kernel) == ("_dot_" in solution.kernel)]
+        assert error <= 2 * min(alike or whole.values()), solution
 
 
-def test_a_narrow_result_is_rounded_once(cuda):
+@pytest.mark.parametrize(
+    ("device", "dtype"), [("cpu", "bf16"), ("cpu", "fp16"), ("cuda", "bf16")], indirect=["device"]
+)
+def test_a_narrow_result_is_rounded_once(device, dtype):
     """Rounding two halves as well as their sum would raise the error by about 40%."""
-    product = zero_mean_product(cuda, beta=1, bias="n", bias_dtype="fp32")
+    product = zero_mean_product(device, dtype=dtype, beta=1, bias="n", bias_dtype="fp32")
     rounding = rms(product.rounded - product.expected)
-    for plan in plans(product.problem, cuda, WAYS, workers=crowd(cuda)):
+    for plan in plans(product.problem, device, WAYS, workers=crowd(device)):
         assert rms(product.verify(plan) - product.expected) <= 1.02 * rounding, plan.solution
 
 
-def test_fp16_partial_sums_beyond_its_range_cancel(cuda):
-    k = pick(cuda, gpu=8192, cpu=None, model=640)
+def test_fp16_partial_sums_beyond_its_range_cancel(device):
+    k = pick(device, gpu=8192, cpu=8192, model=640)
     b = np.where(np.arange(k) < k // 2, 64.0, -64.0)[:, None]
     b[0] += 1
-    product = Product(cuda, case_on(cuda, (136, 72, k), dtype="fp16"), a=64.0, b=b)
+    product = Product(device, case_on(device, (136, 72, k), dtype="fp16"), a=64.0, b=b)
     assert bool((product.expected == 64).all())
     verify_ways(product, workers=5)
 

@@ -28,7 +28,7 @@ def arena(device):
     """Room for more than 2^32 elements, of which only a few pages are ever touched."""
     if machine.is_model(device):
         pytest.skip(f"{machine.NEEDS_REAL_GPU}: the GPU model fills all that it allocates")
-    nbytes = FAR_ELEMENTS * brim.itemsize(machine.input_types(device)[0])
+    nbytes = FAR_ELEMENTS * brim.itemsize(machine.usual_type(device))
     if device.name != "cpu":
         return brim.Buffer.allocate(nbytes, device)
     pages = np.frombuffer(mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE | MAP_NORESERVE), np.uint8)
@@ -99,7 +99,7 @@ def packed_problem(dtype, m, n, k):
 @pytest.mark.parametrize("launch", LAUNCHES)
 def test_planning_a_product_of_fifty_billion_elements(device, schedule, launch):
     m, n, k = 524288, 98304, 128
-    problem = packed_problem(machine.input_types(device)[0], m, n, k)
+    problem = packed_problem(machine.usual_type(device), m, n, k)
     plan = brim.Plan(problem, brim.Preference(schedule=schedule, launch=launch), device)
     solution = plan.solution
     rows = -(-m // (solution.tile_m * solution.cluster_m))
@@ -121,6 +121,6 @@ def test_no_solution_has_more_groups_than_a_grid_can():
 
 
 def test_a_product_past_64_bits_is_refused(device):
-    problem = packed_problem(machine.input_types(device)[0], 2**22, 2**22, 2**22)
+    problem = packed_problem(machine.usual_type(device), 2**22, 2**22, 2**22)
     with pytest.raises(brim.InvalidArgumentError, match=r"4194304 x 4194304 x 4194304.*2\^62"):
         brim.find_solutions(problem, None, device)

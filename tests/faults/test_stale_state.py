@@ -8,6 +8,7 @@ import pytest
 
 import brim
 from faults.common import WAYS, Tally, case_on, pick, plans, ragged_shape, workspace_for
+from support.machine import EACH_TYPE
 from support.product import Product
 
 STREAMS = 8
@@ -40,8 +41,9 @@ def test_one_plan_on_eight_streams(device, schedule, launch):
 
 
 @pytest.mark.parametrize("content", ["all ones", "zeros", "random bytes", "small counts"])
-def test_a_workspace_may_hold_anything(device, content):
-    product = Product(device, case_on(device, ragged_shape(device)))
+@EACH_TYPE
+def test_a_workspace_may_hold_anything(device, dtype, content):
+    product = Product(device, case_on(device, ragged_shape(device), dtype=dtype))
     generator = np.random.default_rng(0)
     least, most = {
         "all ones": (-1, -1),

@@ -7,6 +7,8 @@ import numpy as np
 
 import brim
 from faults.common import OTHER_FIXUPS, case_on, crowd, pick, plans, workspace_for
+from support.machine import EACH_TYPE
+from support.numerics import accumulator_type
 from support.product import Product
 
 WAYS = (
@@ -17,10 +19,11 @@ WAYS = (
 )
 
 
-def crowded_plans(device):
+def crowded_plans(device, dtype):
     """A product whose sums round, and plans that add three or more parts of a tile."""
     shape = pick(device, gpu=(520, 392, 8192), cpu=(24, 16, 4096), model=(56, 40, 640))
-    product = Product(device, case_on(device, shape, out_dtype="fp32", data="normal"))
+    case = case_on(device, shape, dtype=dtype, out_dtype=accumulator_type(dtype), data="normal")
+    product = Product(device, case)
     tile = pick(
         device, gpu={"tile_m": 128, "tile_n": 128}, cpu={}, model={"tile_m": 64, "tile_n": 64}
     )
@@ -29,9 +32,11 @@ def crowded_plans(device):
     return product, made
 
 
-def test_repeats_beside_a_busy_thread(device):
+@EACH_TYPE
+def test_repeats_beside_a_busy_thread(device, dtype):
     """The GPU model needs no load: it takes a new order of threads for every launch."""
-    product, made = crowded_plans(device)
+    product, made = crowded_plans(device, dtype)
+    repeats = pick(device, gpu=20, cpu=1000 if dtype == "fp32" else 100, model=6)
     done = threading.Event()
 
     def load():
@@ -44,7 +49,7 @@ def test_repeats_beside_a_busy_thread(device):
         try:
             for plan in made:
                 first, workspace = product.verify(plan), workspace_for(product, plan)
-                for repeat in range(pick(device, gpu=20, cpu=1000, model=6)):
+                for repeat in range(repeats):
                     product.reset()
                     product.submit(plan, workspace.buffer)
                     assert bool((product.d.read() == first).all()), (repeat, plan.solution)
@@ -54,7 +59,7 @@ def test_repeats_beside_a_busy_thread(device):
 
 
 def test_a_thousand_repeats_beside_a_busy_stream(real_gpu, torch):
-    product, made = crowded_plans(real_gpu)
+    product, made = crowded_plans(real_gpu, "bf16")
     d = product.d.array
     square = torch.ones(4096, 4096, dtype=torch.bfloat16, device=d.device)
     scratch, busy = torch.empty_like(square), torch.cuda.Stream()

@@ -6,6 +6,7 @@ import pytest
 
 import brim
 from faults.common import WAYS, case_on, plans, ragged_shape, workspace_for
+from support.machine import EACH_TYPE
 from support.memory import POISON, ROW_MAJOR, Guarded, Placement
 from support.product import Product
 
@@ -15,8 +16,8 @@ PLACEMENTS = pytest.mark.parametrize(
 )
 
 
-def product_and_plans(device, placement):
-    case = case_on(device, ragged_shape(device), place_a=placement, place_b=placement)
+def product_and_plans(device, dtype, placement):
+    case = case_on(device, ragged_shape(device), dtype=dtype, place_a=placement, place_b=placement)
     product = Product(device, case)
     made = plans(product.problem, device, WAYS, workers=7)
     needy = [plan for plan in made if plan.solution.workspace_bytes > 0]
@@ -25,8 +26,9 @@ def product_and_plans(device, placement):
 
 
 @PLACEMENTS
-def test_a_bad_workspace_is_an_error_before_any_write(device, placement):
-    product, made = product_and_plans(device, placement)
+@EACH_TYPE
+def test_a_bad_workspace_is_an_error_before_any_write(device, dtype, placement):
+    product, made = product_and_plans(device, dtype, placement)
     for plan in made:
         needed = plan.solution.workspace_bytes
         room = Guarded(product.lab, needed + 8)
@@ -46,8 +48,9 @@ def test_a_bad_workspace_is_an_error_before_any_write(device, placement):
 
 
 @PLACEMENTS
-def test_the_exact_size_at_the_least_alignment_is_enough(device, placement):
-    product, made = product_and_plans(device, placement)
+@EACH_TYPE
+def test_the_exact_size_at_the_least_alignment_is_enough(device, dtype, placement):
+    product, made = product_and_plans(device, dtype, placement)
     for plan in made:
         workspace = Guarded(product.lab, plan.solution.workspace_bytes, offset_bytes=16)
         product.reset()
@@ -58,8 +61,9 @@ def test_the_exact_size_at_the_least_alignment_is_enough(device, placement):
 
 
 @PLACEMENTS
-def test_with_no_workspace_there_is_a_plan_that_takes_none(device, placement):
-    product, _ = product_and_plans(device, placement)
+@EACH_TYPE
+def test_with_no_workspace_there_is_a_plan_that_takes_none(device, dtype, placement):
+    product, _ = product_and_plans(device, dtype, placement)
     for preference in (
         brim.Preference(workspace_limit_bytes=0),
         brim.Preference(schedule="stream-k", launch="dynamic", data_parallel=True),
@@ -79,7 +83,7 @@ def test_a_forced_schedule_does_not_fall_back(device):
 @PLACEMENTS
 def test_the_first_run_of_a_plan_neither_allocates_nor_waits(real_gpu, torch, placement):
     """The driver refuses both during a capture."""
-    product, made = product_and_plans(real_gpu, placement)
+    product, made = product_and_plans(real_gpu, "bf16", placement)
     workspace = workspace_for(product, *made)
     graph = torch.cuda.CUDAGraph()
     gc.collect()  # freeing device memory during the capture would break it

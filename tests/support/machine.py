@@ -19,6 +19,13 @@ GPU_MODEL = BUILD_DIR / "tests" / "gpu_model" / "libbrim_gpu_model.so"
 
 BACKENDS = ("cpu", "cuda")
 
+# The narrowest first. The CPU must have them all.
+TYPES = ("bf16", "fp16", "fp32", "fp64", "complex-fp32", "complex-fp64")
+
+# Every type on the CPU, and the usual one on CUDA, whose rows each serve all its types.
+DEVICES_AND_TYPES = [*(("cpu", dtype) for dtype in TYPES), ("cuda", "bf16")]
+EACH_TYPE = pytest.mark.parametrize(("device", "dtype"), DEVICES_AND_TYPES, indirect=["device"])
+
 # A skip whose reason holds these words is the only kind that --no-skips allows.
 NEEDS_REAL_GPU = "needs a real GPU"
 
@@ -86,7 +93,12 @@ def require_device(backend):
 def input_types(device):
     """The types that A and B may have, the narrowest first."""
     found = {dtype for kernel in brim.catalogue(device) for dtype in kernel.dtypes}
-    return [dtype for dtype in ("bf16", "fp16", "fp32", "fp64") if dtype in found]
+    return [dtype for dtype in TYPES if dtype in found]
+
+
+def usual_type(device):
+    """The type that tests use unless they name one."""
+    return "fp32" if device.name == "cpu" else input_types(device)[0]
 
 
 @functools.cache

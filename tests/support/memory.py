@@ -57,7 +57,7 @@ class HostLab:
         return generator.standard_normal(shape)
 
     def adopt(self, values):
-        return np.asarray(values, np.float64)
+        return np.asarray(values, np.complex128 if np.iscomplexobj(values) else np.float64)
 
     def allocate(self, nbytes):
         return brim.Buffer.allocate(nbytes, self.device)
@@ -76,19 +76,21 @@ class HostLab:
 
     def read(self, array):
         with np.errstate(invalid="ignore"):
-            return array.numpy().astype(np.float64)
+            return self.adopt(array.numpy())
 
     def written_outside(self, buffer, array):
         """Whether any byte of the buffer that is not the array's has lost its poison."""
-        words = buffer.read().view(f"i{brim.itemsize(array.dtype)}")
+        item = brim.itemsize(array.dtype)
+        words = buffer.read().view(f"i{min(item, 8)}")
         if 0 not in array.shape:
-            strides = [stride * words.itemsize for stride in array.strides]
-            np.ndarray(array.shape, words.dtype, words, array.offset_bytes, strides)[...] = -1
+            shape = (*array.shape, item // words.itemsize)
+            strides = (*(stride * item for stride in array.strides), words.itemsize)
+            np.ndarray(shape, words.dtype, words, array.offset_bytes, strides)[...] = -1
         return bool((words != -1).any())
 
 
 class TorchLab:
-    """The same on torch tensors, so that large products never leave the GPU. No flipped axes."""
+    """The same on torch tensors, so that large products never leave the GPU. Real, not flipped."""
 
     guard_bytes = GUARD_BYTES
 
@@ -170,7 +172,7 @@ class Operand:
         self.lab.write(self.array, values)
 
     def read(self):
-        """The values, as fp64."""
+        """The values, as fp64 or complex fp64."""
         return self.lab.read(self.array)
 
     def assert_guards_intact(self):

@@ -15,8 +15,17 @@ ACTIVATIONS = (None, "relu", "gelu", "gelu-tanh", "silu")
 STEEPEST_SLOPE = 1.13
 
 
+def is_complex(dtype):
+    return dtype.startswith("complex-")
+
+
+def part_type(dtype):
+    """The type of a complex number's parts; any other type is its own."""
+    return dtype.removeprefix("complex-")
+
+
 def accumulator_type(dtype):
-    return "fp64" if dtype == "fp64" else "fp32"
+    return "fp32" if dtype in ("bf16", "fp16") else dtype
 
 
 def library_of(array):
@@ -25,8 +34,10 @@ def library_of(array):
 
 def round_to(values, dtype):
     """The nearest values of a type, ties to even, as fp64. Narrow types go by way of fp32."""
-    if dtype == "fp64":
+    if part_type(dtype) == "fp64":
         return values
+    if is_complex(dtype):
+        return values.astype(np.complex64).astype(np.complex128)
     xp = library_of(values)
     if xp is not np:
         types = {"bf16": xp.bfloat16, "fp16": xp.float16, "fp32": xp.float32}
@@ -72,16 +83,21 @@ def error_bound(
     more in the epilogue. A rounding costs at most the accumulator's epsilon, not half of it: tensor
     cores truncate, and in fp64 the other half is the reference's own. An activation stretches that
     error by its slope, and adds at most 8 epsilons of its argument. The result is rounded once.
+
+    For complex types this bounds the error's modulus. Each part of a sum has 2k real products, and
+    the two that come from a·b add up to at most |a| |b|, by Cauchy-Schwarz. Complex alpha and beta
+    each add a rounding. The modulus is at most √2 times the larger part.
     """
     c, bias = (None if x is None else abs(x) for x in (c, bias))
     magnitude = reference(abs(a), abs(b), alpha=abs(alpha), beta=abs(beta), c=c, bias=bias)
-    epsilon = EPSILON[accumulator_type(dtype)]
-    roundings = a.shape[-1] + 4
-    error = roundings * epsilon / (1 - roundings * epsilon) * magnitude
+    epsilon = EPSILON[part_type(accumulator_type(dtype))]
+    depth, out_dtype = a.shape[-1], part_type(out_dtype)
+    roundings, modulus = (2 * depth + 6, math.sqrt(2)) if is_complex(dtype) else (depth + 4, 1)
+    error = modulus * roundings * epsilon / (1 - roundings * epsilon) * magnitude
     if activation not in (None, "relu"):
         error = STEEPEST_SLOPE * error + 8 * epsilon * magnitude
-    return error + EPSILON[out_dtype] / 2 * (abs(expected) + error) + SMALLEST[out_dtype]
+    return error + EPSILON[out_dtype] / 2 * (abs(expected) + error) + modulus * SMALLEST[out_dtype]
 
 
 def rms(x):
-    return math.sqrt(float((x * x).mean()))
+    return math.sqrt(float((abs(x) ** 2).mean()))

@@ -32,8 +32,9 @@ class Case:
     shared: tuple[str, ...] = ()  # the inputs, by name, that have no batch axis
     data: str = "integers"  # or "normal"
     seed: int = 0
-    alpha: float = 1.0
-    beta: float = 0.0
+    alpha: complex = 1.0
+    beta: complex = 0.0
+    conjugate: str = ""  # the inputs, of "a" and "b"
     bias: str | None = None  # its axis, "m" or "n"
     bias_dtype: str | None = None  # by default, out_dtype
     activation: str | None = None
@@ -63,6 +64,9 @@ class Case:
             for name, (shape, dtype, placement) in found.items()
         }
 
+    def conjugation(self):
+        return {f"conjugate_{name}": name in self.conjugate for name in "ab"}
+
     def problem(self):
         """The problem with no bias and C in place, for planning with nothing allocated."""
         layouts = {}
@@ -74,7 +78,7 @@ class Case:
             layouts[name] = brim.Layout(dtype, *strides, alignment_bytes=bits & -bits)
         batch_count = 1 if self.batch is None else self.batch
         traits = {"batch_count": batch_count, "invariant_axis": self.invariant_axis}
-        return brim.Problem(self.m, self.n, self.k, **layouts, **traits)
+        return brim.Problem(self.m, self.n, self.k, **layouts, **traits, **self.conjugation())
 
 
 def lab_for(device, case):
@@ -107,6 +111,8 @@ class Product:
                 made = self.lab.adopt(np.broadcast_to(values[name], shape).copy())
             else:
                 made = self.lab.random(case.data, shape, case.seed * 8 + index)
+                if numerics.is_complex(dtype):
+                    made = made + 1j * self.lab.random(case.data, shape, (case.seed, index, 1))
             self.values[name] = numerics.round_to(made, dtype)
             if placement is not None:
                 self.operands[name].write(self.values[name])
@@ -121,6 +127,7 @@ class Product:
             "c": arrays["d"] if self.in_place else arrays.get("c"),
             "bias": arrays.get("bias"),
             "bias_axis": case.bias,
+            **case.conjugation(),
         }
         self.traits = {"activation": case.activation, "invariant_axis": case.invariant_axis}
         self.problem = brim.describe(**self.arrays, **self.traits)
@@ -182,7 +189,7 @@ class Product:
             first, last = (tuple(where[end].tolist()) for end in (0, -1))
             raise AssertionError(
                 f"{len(where)} of {math.prod(wrong.shape)} elements are wrong, from {first} to"
-                f" {last}; the first is {float(result[first])}, not {float(self.expected[first])}"
+                f" {last}; the first is {result[first].item()}, not {self.expected[first].item()}"
                 f"\n{self.case}\n{note}"
             )
         return result
@@ -217,7 +224,8 @@ class Product:
     def _factors(self):
         """A and B; with alpha = 0 they are not read, so K is left empty."""
         depth = self.case.k if self.case.alpha != 0 else 0
-        return self.values["a"][..., :depth], self.values["b"][..., :depth, :]
+        a, b = (self.values[x].conj() if x in self.case.conjugate else self.values[x] for x in "ab")
+        return a[..., :depth], b[..., :depth, :]
 
     @property
     def _epilogue(self):

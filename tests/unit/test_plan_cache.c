@@ -19,12 +19,16 @@ enum {
 
 static brim_queue *queue;
 
-/* A dot product of k ones. Each k is a plan of its own, and a wrong plan gives a wrong sum. */
+/*
+ * A dot product of k ones. Each k is a plan of its own, and a wrong plan gives a wrong sum. With
+ * batch invariance, even the smallest product has a plan.
+ */
 static void multiply(int64_t k) {
     static float one = 1;
     _Alignas(16) float sum = 0;
     brim_gemm_problem problem = plain_problem("cpu", 1, 1, k);
     problem.a.column_stride = problem.b.row_stride = 0;
+    problem.invariant_axis = BRIM_AXIS_M;
     const brim_gemm_operands operands = {
         .struct_size = sizeof operands, .alpha = 1, .a = {&one, 0}, .b = {&one, 0}, .d = {&sum, 0}};
     CHECK_OK(brim_gemm(queue, &problem, &operands));
