@@ -6,6 +6,7 @@
 #   make test            the C unit tests and the pytest suites
 #   make test-extended   the long tests
 #   make test-threads    the tests of the CPU's threads, under ThreadSanitizer
+#   make test-arm        the CPU kernels' unit tests, cross-compiled and run under qemu-user
 #   make lint            formatting, static checks and include layering
 #   make fit             refits the cost model to the H100 in this machine
 #   make nvcc            installs the CUDA compiler in .venv, for machines with no toolkit
@@ -25,7 +26,7 @@ CTEST = $(TOOLS) ctest --test-dir "$(BRIM_BUILD_DIR)" --parallel $(JOBS) --outpu
 PYTEST = $(TOOLS) python3 -m pytest --numprocesses $(JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)
 PROVIDE = $(TOOLS) python3 scripts/provide.py
 
-.PHONY: all configure run pdgemm build-tests test test-extended test-threads lint fit nvcc clean
+.PHONY: all configure run pdgemm build-tests test test-extended test-threads test-arm lint fit nvcc clean
 .NOTPARALLEL:
 
 all: configure
@@ -59,6 +60,16 @@ test-threads:
 	$(TOOLS) cmake --preset tsan -B "$(BRIM_BUILD_DIR)"
 	$(BUILD) --target test_cpu_pool test_cpu_neighbour test_cpu_executor
 	$(CTEST) --no-tests=error --tests-regex '^test_cpu_(pool|neighbour|executor)$$'
+
+test-arm: override BRIM_BUILD_DIR := $(BRIM_BUILD_DIR)/arm
+test-arm:
+	@for tool in aarch64-linux-gnu-gcc qemu-aarch64; do command -v $$tool >/dev/null || { \
+	  echo "$$tool is missing: apt-get install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" >&2; \
+	  exit 1; }; done
+	@$(PROVIDE) build
+	$(TOOLS) cmake --preset arm -B "$(BRIM_BUILD_DIR)"
+	$(BUILD) --target test_cpu_machine test_cpu_gemm
+	BRIM_CPU_ISA=auto $(CTEST) --no-tests=error --tests-regex '^test_cpu_(machine|gemm\..*)$$'
 
 lint: configure
 	@$(PROVIDE) lint
