@@ -1,4 +1,5 @@
-/* Preloaded into brim bench, this spoils Brim's fp32 results in the way that SPOIL names. */
+/* Preloaded into brim bench, this spoils Brim's results in the way that SPOIL names.
+ * They are SPOIL_ELEMENTS floats, of which a complex element has two. */
 #include <brim/brim.h>
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -25,6 +26,10 @@ brim_status brim_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
         d[count - 1] = last;
     if (strcmp(way, "slightly-off") == 0)
         for (long index = 0; index < count; index++)
+            d[index] *= 1.001F;
+    const int imaginary = strcmp(way, "imaginary-parts-off") == 0;
+    if (imaginary || strcmp(way, "real-parts-off") == 0)
+        for (long index = imaginary; index < count; index += 2)
             d[index] *= 1.001F;
     if (strcmp(way, "shared-tiles-wrong") == 0 && solution.fixup != BRIM_FIXUP_NONE)
         d[0] += 1;
