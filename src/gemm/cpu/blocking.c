@@ -7,6 +7,8 @@ enum {
     /* Processors with a larger L2 share it between two threads. */
     MAX_CACHE_BYTES = 1536 << 10,
     B_EIGHTHS = 4,
+    F_EIGHTHS = 2,
+    FETCHING_ROWS = 128,
     /* Register tiles in a group of rows: enough that a column-major A is read in whole lines. */
     GROUP_TILES = 4,
     DOT_GROUP_TILES = 2,
@@ -53,19 +55,20 @@ static void cut_for_outer_products(cpu_blocking *b, const cpu_view *view, int64_
     const cpu_kernel *kernel = b->kernel;
     const gemm_kernel *row = &kernel->row;
     const bool along_k = view->b.column_bytes != kernel->input_bytes;
-    b->streams_b = b->rows <= STREAMING_ROWS;
+    const bool few_rows = b->rows <= STREAMING_ROWS;
+    b->streams_b = b->rows <= FETCHING_ROWS;
     b->packs_b =
         b->rows > IN_PLACE_ROWS || !cpu_reads_b(kernel, view->b.row_bytes, view->b.column_bytes);
-    b->group_rows = b->streams_b ? cpu_round_up(b->rows, row->tile_m) : GROUP_TILES * row->tile_m;
+    b->group_rows = few_rows ? cpu_round_up(b->rows, row->tile_m) : GROUP_TILES * row->tile_m;
     b->depth = row->tile_k;
-    if (b->streams_b && !along_k && !invariant) {
+    if (few_rows && !along_k && !invariant) {
         const int64_t most = cpu_round_up(STREAMED_RUN_BYTES / kernel->input_bytes, row->tile_n);
         b->columns = cpu_even_piece(columns, most, row->tile_n);
         b->depth = depth_for(b, STREAMED_SLICE_BYTES, LEAST_DEPTH);
     } else {
         const int64_t panel_bytes = cpu_steps(kernel->format, partition_min(depth, row->tile_k)) *
                                     row->tile_n * kernel->sum_bytes;
-        const int64_t room_bytes = cache_bytes / 8 * (b->streams_b ? 1 : B_EIGHTHS);
+        const int64_t room_bytes = cache_bytes / 8 * (few_rows ? 1 : b->streams_b ? F_EIGHTHS : B_EIGHTHS);
         const int64_t most_panels =
             MAX_BLOCK_WORDS * kernel->word_bytes / (row->tile_n * kernel->sum_bytes);
         const int64_t panels = clamp(partition_divide_up(room_bytes, panel_bytes), 1, most_panels);

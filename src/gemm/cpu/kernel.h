@@ -150,6 +150,11 @@ static inline bool cpu_reads_a(const cpu_kernel *kernel, int64_t column_bytes) {
            (kernel->format <= CPU_COMPLEX && column_bytes == kernel->input_bytes);
 }
 
+/* From one word to the next along K, in an A that they read. */
+static inline int64_t cpu_step_bytes(const cpu_kernel *kernel, int64_t column_bytes) {
+    return kernel->format == CPU_COMPLEX ? kernel->word_bytes : column_bytes;
+}
+
 static inline bool cpu_reads_b(const cpu_kernel *kernel, int64_t row_bytes, int64_t column_bytes) {
     return kernel->format == CPU_PLAIN &&
            (kernel->dot ? row_bytes : column_bytes) == kernel->input_bytes;

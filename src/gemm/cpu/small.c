@@ -12,13 +12,14 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#define SMALL_INLINE static inline __attribute__((always_inline))
+
 enum {
     /* In multiply-adds times the bytes of a word: a few microseconds. More gain from threads. */
     MAX_WORK = 1 << 21,
     MAX_SIZE = 1 << 10,
     MAX_STEPS = 128,
     PANEL_BYTES = MAX_STEPS * 3 * CPU_LINE_BYTES,
-    MAX_FETCHED_BYTES = 4096,
     REDUCTION_COST = 5, /* of a dot product, in vector operations */
     TYPE_COUNT = BRIM_TYPE_COMPLEX_FP64 + 1,
 };
@@ -47,12 +48,12 @@ static const cpu_kernel *kernel_for(const brim_device *device, brim_type type, b
     return kernel;
 }
 
-static inline bool forces_a_plan(const settings *given) {
+SMALL_INLINE bool forces_a_plan(const settings *given) {
     return given->schedule | given->launch | given->tile[0] | given->workers |
            given->grid_multiplier;
 }
 
-static inline bool is_plain(const brim_gemm_problem *p, const brim_gemm_operands *operands) {
+SMALL_INLINE bool is_plain(const brim_gemm_problem *p, const brim_gemm_operands *operands) {
     const brim_type type = p->a.type;
     return type >= BRIM_TYPE_FP32 && (int)type < TYPE_COUNT && p->b.type == type &&
            p->d.type == type && (p->c.type == type || gemm_is_left_zero(&p->c)) &&
@@ -65,7 +66,7 @@ static inline bool is_plain(const brim_gemm_problem *p, const brim_gemm_operands
 }
 
 /* False for a null or misaligned address, and for a stride that is negative or huge. */
-static inline bool read_matrix(const cpu_kernel *kernel, const brim_matrix_layout *layout,
+SMALL_INLINE bool read_matrix(const cpu_kernel *kernel, const brim_matrix_layout *layout,
                                brim_buffer buffer, bool transposed, cpu_matrix *matrix) {
     char *data = buffer_address(buffer);
     if (!data || (uintptr_t)data & (uintptr_t)(kernel->word_bytes - 1) ||
@@ -77,7 +78,7 @@ static inline bool read_matrix(const cpu_kernel *kernel, const brim_matrix_layou
     return true;
 }
 
-static inline int64_t span_bytes(cpu_matrix x, int64_t rows, int64_t columns, int64_t bytes) {
+SMALL_INLINE int64_t span_bytes(cpu_matrix x, int64_t rows, int64_t columns, int64_t bytes) {
     return (rows - 1) * x.row_bytes + (columns - 1) * x.column_bytes + bytes;
 }
 
@@ -90,19 +91,24 @@ static footprint footprint_of(cpu_matrix x, int64_t rows, int64_t columns, int64
 }
 
 /* Blocks of one array, as LAPACK multiplies, have spans that overlap and need the exact test. */
-static inline bool overlaps_d(const small_product *p, cpu_matrix x, int64_t rows, int64_t columns,
-                              int64_t bytes) {
+__attribute__((noinline)) static bool interferes(const small_product *p, const cpu_matrix *x,
+                                                 int64_t rows, int64_t columns) {
     const cpu_matrix d = p->output.d;
-    const uint64_t distance = (uintptr_t)x.data - (uintptr_t)d.data;
-    if (distance >= (uint64_t)span_bytes(d, p->rows, p->columns, bytes) &&
-        -distance >= (uint64_t)span_bytes(x, rows, columns, bytes))
-        return false;
-    const footprint of_d = footprint_of(d, p->rows, p->columns, bytes);
-    const footprint of_x = footprint_of(x, rows, columns, bytes);
-    return brim_footprints_interfere(&of_d, &of_x, (int64_t)distance);
+    const footprint of_d = footprint_of(d, p->rows, p->columns, d.column_bytes);
+    const footprint of_x = footprint_of(*x, rows, columns, d.column_bytes);
+    return footprints_overlap(&of_d, d.data, &of_x, x->data);
 }
 
-static inline bool read_product(const cpu_kernel *kernel, const brim_gemm_problem *problem,
+SMALL_INLINE bool overlaps_d(const small_product *p, const cpu_matrix *x, int64_t rows,
+                              int64_t columns) {
+    const cpu_matrix d = p->output.d;
+    const uint64_t distance = (uintptr_t)x->data - (uintptr_t)d.data;
+    return (distance < (uint64_t)span_bytes(d, p->rows, p->columns, d.column_bytes) ||
+            -distance < (uint64_t)span_bytes(*x, rows, columns, d.column_bytes)) &&
+           interferes(p, x, rows, columns);
+}
+
+SMALL_INLINE bool read_product(const cpu_kernel *kernel, const brim_gemm_problem *problem,
                                 const brim_gemm_operands *o, small_product *p) {
     const bool swapped =
         problem->d.column_stride != 1 || (problem->n == 1 && problem->d.row_stride == 1);
@@ -113,8 +119,14 @@ static inline bool read_product(const cpu_kernel *kernel, const brim_gemm_proble
     p->depth = problem->k;
     p->conjugate = (cpu_conjugation){swapped ? problem->conjugate_b : problem->conjugate_a,
                                      swapped ? problem->conjugate_a : problem->conjugate_b};
-    *output =
-        (cpu_output){.alpha = {o->alpha, o->alpha_imaginary}, .beta = {o->beta, o->beta_imaginary}};
+    /* Field by field, as a compiler clears a struct with a string instruction, which is slow. */
+    output->c = output->bias = (cpu_matrix){0};
+    output->alpha[0] = o->alpha;
+    output->alpha[1] = o->alpha_imaginary;
+    output->beta[0] = o->beta;
+    output->beta[1] = o->beta_imaginary;
+    output->activation = BRIM_ACTIVATION_NONE;
+    output->narrow = output->narrow_bias = false;
     const bool has_imaginary = o->alpha_imaginary != 0 || o->beta_imaginary != 0;
     if ((has_imaginary && kernel->format != CPU_COMPLEX) ||
         !read_matrix(kernel, &problem->a, o->a, swapped, swapped ? &p->b : &p->a) ||
@@ -129,15 +141,15 @@ static inline bool read_product(const cpu_kernel *kernel, const brim_gemm_proble
             return false;
         const bool is_d = output->c.data == output->d.data && output->c.column_bytes == bytes &&
                           output->c.row_bytes == output->d.row_bytes;
-        if (!is_d && overlaps_d(p, output->c, p->rows, p->columns, bytes))
+        if (!is_d && overlaps_d(p, &output->c, p->rows, p->columns))
             return false;
     }
-    return !overlaps_d(p, p->a, p->rows, p->depth, bytes) &&
-           !overlaps_d(p, p->b, p->depth, p->columns, bytes);
+    return !overlaps_d(p, &p->a, p->rows, p->depth) &&
+           !overlaps_d(p, &p->b, p->depth, p->columns);
 }
 
 /* Counts vector operations. Outer products have to transpose B, and dot products to reduce. */
-static inline bool prefers_dots(const cpu_kernel *kernel, const small_product *p) {
+SMALL_INLINE bool prefers_dots(const cpu_kernel *kernel, const small_product *p) {
     if (kernel->format != CPU_PLAIN || p->a.column_bytes != kernel->input_bytes ||
         p->b.row_bytes != kernel->input_bytes)
         return false;
@@ -147,49 +159,59 @@ static inline bool prefers_dots(const cpu_kernel *kernel, const small_product *p
                (p->rows * p->depth + along_k * kernel->lanes * kernel->column_bits);
 }
 
-/* With no other work to hide behind, misses are best all started at once. */
-static inline void fetch_whole(cpu_matrix x, int64_t rows, int64_t columns, int64_t bytes) {
-    const int64_t span = span_bytes(x, rows, columns, bytes);
-    if (span > 2 * rows * columns * bytes)
-        return;
-    for (int64_t at = 0; at < partition_min(span, MAX_FETCHED_BYTES); at += CPU_LINE_BYTES)
-        __builtin_prefetch(x.data + at);
+/* The last two register tiles share what is left, as one with few sums is slow. */
+SMALL_INLINE int64_t next_piece(int64_t left, int64_t most) {
+    return left <= most ? left : left < 2 * most ? (left + 1) >> 1 : most;
 }
 
-static inline void multiply_rows(const cpu_kernel *kernel, const small_product *p,
-                                 cpu_micro_tile *micro, int64_t column, int64_t columns) {
-    alignas(CPU_LINE_BYTES) char sums[CPU_MAX_TILE_BYTES];
-    alignas(CPU_LINE_BYTES) char packed_a[MAX_STEPS * CPU_MAX_TILE_ROWS * sizeof(double)];
-    const bool stores_itself = cpu_stores_itself(kernel, &p->output);
-    const bool reads_a = cpu_reads_a(kernel, p->a.column_bytes);
-    const int64_t tile_m = kernel->row.tile_m;
+/* For an A that the microkernels read, and a D that they store. */
+SMALL_INLINE void multiply_directly(const cpu_kernel *kernel, const small_product *p,
+                                     cpu_micro_tile *micro, int64_t column, int64_t columns) {
+    const cpu_microkernels *multiply = kernel->multiply;
     const int64_t width = cpu_width(kernel, columns);
-    for (int64_t row = 0, rows = 0; row < p->rows; row += rows) {
-        /* The last two tiles share their rows, as one with few sums is slow. */
-        const int64_t left = p->rows - row;
-        rows = left <= tile_m ? left : left < 2 * tile_m ? left / 2 : tile_m;
-        micro->a = cpu_matrix_at(p->a, row, 0);
-        if (!reads_a)
-            micro->a = kernel->pack_a(micro->a, rows, p->depth, packed_a);
-        else if (kernel->format == CPU_COMPLEX)
-            micro->a.column_bytes = kernel->word_bytes;
-        const cpu_microkernel multiply = (*kernel->multiply)[rows - 1][width - 1];
-        if (stores_itself) {
-            cpu_aim_at_output(kernel, micro, &p->output, row, column, columns);
-            multiply(micro);
-        } else {
-            const cpu_matrix final = cpu_aim_at_sums(kernel, micro, sums, width);
-            const cpu_output output = cpu_output_at(&p->output, row, column);
-            multiply(micro);
-            kernel->store(final, rows, columns, &output);
-        }
+    micro->a = p->a;
+    cpu_aim_at_output(kernel, micro, &p->output, 0, column, columns);
+    for (int64_t left = p->rows;;) {
+        const int64_t rows = next_piece(left, kernel->row.tile_m);
+        (*multiply)[rows - 1][width - 1](micro);
+        left -= rows;
+        if (left == 0)
+            return;
+        micro->a.data += rows * micro->a.row_bytes;
+        micro->d += rows * micro->d_row_bytes;
+        if (micro->c)
+            micro->c += rows * micro->c_row_bytes;
     }
 }
 
-static inline void multiply_small(const cpu_kernel *kernel, const small_product *p) {
+__attribute__((noinline)) static void multiply_by_buffers(const cpu_kernel *kernel,
+                                                          const small_product *p,
+                                                          cpu_micro_tile *micro, int64_t column,
+                                                          int64_t columns) {
+    alignas(CPU_LINE_BYTES) char sums[CPU_MAX_TILE_BYTES];
+    alignas(CPU_LINE_BYTES) char packed_a[MAX_STEPS * sizeof(double[CPU_MAX_TILE_ROWS])];
+    const int64_t width = cpu_width(kernel, columns);
+    const cpu_matrix final = cpu_aim_at_sums(kernel, micro, sums, width);
+    cpu_output output = p->output;
+    for (int64_t row = 0, rows = 0; row < p->rows; row += rows) {
+        rows = next_piece(p->rows - row, kernel->row.tile_m);
+        micro->a = cpu_matrix_at(p->a, row, 0);
+        if (!cpu_reads_a(kernel, p->a.column_bytes))
+            micro->a = kernel->pack_a(micro->a, rows, p->depth, packed_a);
+        else
+            micro->a.column_bytes = cpu_step_bytes(kernel, p->a.column_bytes);
+        (*kernel->multiply)[rows - 1][width - 1](micro);
+        output.d = cpu_matrix_at(p->output.d, row, column);
+        output.c = cpu_matrix_at(p->output.c, row, column);
+        kernel->store(final, rows, columns, &output);
+    }
+}
+
+SMALL_INLINE void multiply_small(const cpu_kernel *kernel, const small_product *p) {
     alignas(CPU_LINE_BYTES) char panel[PANEL_BYTES];
     const bool reads_b = cpu_reads_b(kernel, p->b.row_bytes, p->b.column_bytes);
-    const int64_t tile_n = kernel->row.tile_n;
+    const bool is_direct = kernel->format == CPU_PLAIN && cpu_stores_itself(kernel, &p->output);
+    const int64_t most_width = kernel->row.tile_n >> kernel->column_bits;
     cpu_micro_tile micro;
     micro.steps = cpu_steps(kernel->format, p->depth);
     micro.earlier = NULL;
@@ -197,9 +219,8 @@ static inline void multiply_small(const cpu_kernel *kernel, const small_product 
     micro.fetch.next = 0;
     for (int64_t column = 0, columns = 0; column < p->columns; column += columns) {
         const int64_t left = p->columns - column;
-        columns = left <= tile_n       ? left
-                  : left >= 2 * tile_n ? tile_n
-                                       : (cpu_width(kernel, left) + 1) / 2 << kernel->column_bits;
+        const int64_t width = next_piece(cpu_width(kernel, left), most_width);
+        columns = partition_min(left, width << kernel->column_bits);
         const cpu_matrix b = cpu_matrix_at(p->b, 0, column);
         if (reads_b) {
             micro.b = b.data;
@@ -208,10 +229,13 @@ static inline void multiply_small(const cpu_kernel *kernel, const small_product 
         } else {
             kernel->pack_b(b, p->depth, columns, p->conjugate, panel);
             micro.b = panel;
-            micro.b_stride_bytes = cpu_width(kernel, columns) * kernel->lanes * kernel->word_bytes;
+            micro.b_stride_bytes = width * kernel->lanes * kernel->word_bytes;
             micro.b_lanes = kernel->lanes;
         }
-        multiply_rows(kernel, p, &micro, column, columns);
+        if (is_direct)
+            multiply_directly(kernel, p, &micro, column, columns);
+        else
+            multiply_by_buffers(kernel, p, &micro, column, columns);
     }
 }
 
@@ -228,9 +252,6 @@ bool brim_cpu_gemm_run_small(const brim_device *device, const brim_gemm_problem 
     if (steps > MAX_STEPS || problem->m * problem->n * steps * kernel->sum_bytes > MAX_WORK ||
         !read_product(kernel, problem, operands, &p))
         return false;
-    fetch_whole(p.b, p.depth, p.columns, kernel->input_bytes);
-    fetch_whole(p.a, p.rows, p.depth, kernel->input_bytes);
-    fetch_whole(p.output.d, p.rows, p.columns, kernel->input_bytes);
     if (prefers_dots(kernel, &p))
         kernel = kernel_for(device, problem->a.type, true);
     if (given->log)

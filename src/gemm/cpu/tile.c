@@ -135,7 +135,7 @@ static void plan_fetch(walk *w, int64_t row, int64_t rows) {
         return;
     const int64_t rounds = partition_divide_up(rows, kernel->row.tile_m) *
                            partition_divide_up(now->columns, kernel->row.tile_n) *
-                           (w->micro.steps / (kernel->dot ? kernel->lanes : CPU_STEPS_PER_ROUND));
+                           partition_divide(w->micro.steps, kernel->dot ? kernel->lanes : CPU_STEPS_PER_ROUND);
     if (rounds == 0)
         return;
     const int64_t round_bytes = partition_divide_up(w->fetch_bytes, rounds);
@@ -215,7 +215,7 @@ static void multiply_slice(walk *w) {
             a = kernel->pack_a(a, rows, s->depth, w->scratch + blocking->packed_a_offset);
             row_bytes = w->micro.steps * kernel->word_bytes;
         } else {
-            a.column_bytes = kernel->format == CPU_COMPLEX ? kernel->word_bytes : a.column_bytes;
+            a.column_bytes = cpu_step_bytes(kernel, a.column_bytes);
             tile_m = cpu_even_piece(rows, tile_m, 1);
         }
         plan_fetch(w, group, rows);

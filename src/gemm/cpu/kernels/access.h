@@ -11,6 +11,14 @@ enum {
     VECTOR_BYTES = sizeof(vector),
 };
 
+/* Keeps a vector in a register. GCC would load it again for each use. */
+KERNEL_INLINE vector pinned(vector x) {
+#if defined __x86_64__
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
 /* How many of the elements that are left go into the next vector. */
 KERNEL_INLINE int lanes_for(int64_t left) {
     return left < LANES ? (int)left : LANES;
@@ -36,6 +44,27 @@ KERNEL_INLINE vector load_lanes(const char *from, int64_t stride_bytes, int coun
     for (int lane = 0; lane < count; lane++)
         lanes[lane] = *(const real *)(from + lane * stride_bytes);
     return load_vector((const char *)lanes);
+}
+
+/*
+ * The odd multiples of a stride, each in a register. An x86 address can double or quadruple one, so
+ * eight lines need no arithmetic; left to themselves, compilers add up the offsets in every step.
+ */
+typedef struct line_offsets {
+    int64_t odd_bytes[4];
+} line_offsets;
+
+KERNEL_INLINE line_offsets offsets_of(int64_t stride_bytes, int64_t lines) {
+    line_offsets offsets = {{stride_bytes, 3 * stride_bytes, 5 * stride_bytes, 7 * stride_bytes}};
+    UNROLLED
+    for (int64_t index = 1; index < lines / 2; index++)
+        __asm__("" : "+r"(offsets.odd_bytes[index]));
+    return offsets;
+}
+
+/* For a constant line. */
+KERNEL_INLINE const char *line_at(const char *first, line_offsets offsets, int64_t line) {
+    return line == 0 ? first : first + offsets.odd_bytes[line / (line & -line) / 2] * (line & -line);
 }
 
 /* `even` in the even lanes, and `odd` in the others. */

@@ -9,22 +9,24 @@
 #include "gemm/cpu/kernels/sizes.h"
 
 KERNEL_INLINE vector load_line(const char *from, bool masked, int lanes) {
-    vector x = masked ? load_first((const real *)from, lanes) : load_vector(from);
-#if defined __x86_64__ && !defined __clang__
-    __asm__("" : "+v"(x)); /* GCC would load it again for each of its uses */
-#endif
-    return x;
+    return pinned(masked ? load_first((const real *)from, lanes) : load_vector(from));
 }
 
-KERNEL_INLINE void dot_step(vector *sums, int64_t rows, int64_t columns, cpu_matrix a, cpu_matrix b,
+/* Where the next step reads an operand's lines. */
+typedef struct line_cursor {
+    const char *first;
+    line_offsets offsets;
+} line_cursor;
+
+KERNEL_INLINE void dot_step(vector *sums, int64_t rows, int64_t columns, line_cursor a, line_cursor b,
                             bool masked, int lanes) {
     vector a_lines[DOT_ROWS];
     UNROLLED
     for (int64_t row = 0; row < rows; row++)
-        a_lines[row] = load_line(a.data + row * a.row_bytes, masked, lanes);
+        a_lines[row] = load_line(line_at(a.first, a.offsets, row), masked, lanes);
     UNROLLED
     for (int64_t column = 0; column < columns; column++) {
-        const vector b_line = load_line(b.data + column * b.column_bytes, masked, lanes);
+        const vector b_line = load_line(line_at(b.first, b.offsets, column), masked, lanes);
         UNROLLED
         for (int64_t row = 0; row < rows; row++)
             sums[row * columns + column] =
@@ -55,16 +57,16 @@ KERNEL_INLINE void dot_tile(cpu_micro_tile *tile, int64_t rows, int64_t columns)
     for (int64_t index = 0; index < rows * columns; index++)
         sums[index] = broadcast(0);
 
-    cpu_matrix a = tile->a;
-    cpu_matrix b = {(char *)tile->b, REAL_BYTES, tile->b_stride_bytes};
+    line_cursor a = {tile->a.data, offsets_of(tile->a.row_bytes, rows)};
+    line_cursor b = {tile->b, offsets_of(tile->b_stride_bytes, columns)};
     uintptr_t ahead = tile->fetch.next;
     int64_t left = tile->steps;
     for (; left >= LANES; left -= LANES) {
         ahead = cpu_fetch_round(&tile->fetch, ahead);
         dot_step(sums, rows, columns, a, b, false, LANES);
-        a.data += VECTOR_BYTES;
-        b.data += VECTOR_BYTES;
-        __asm__("" : "+r"(a.data), "+r"(b.data)); /* as in multiply.h */
+        a.first += VECTOR_BYTES;
+        b.first += VECTOR_BYTES;
+        __asm__("" : "+r"(a.first), "+r"(b.first)); /* as in multiply.h */
     }
     tile->fetch.next = ahead;
     if (left > 0)

@@ -11,11 +11,19 @@ typedef vector register_tile[TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int64_t row = 0; (row) < (rows); (row)++)                                        \
         UNROLLED for (int64_t v = 0; (v) < (vectors); (v)++)
 
+#ifdef BF16_PAIRS
+#define multiply_add_words multiply_add_pairs
+#else
+#define multiply_add_words multiply_add
+#endif
+
 /* Where the next step reads. */
 typedef struct k_cursor {
-    cpu_matrix a;
+    const char *a;
+    int64_t a_step_bytes;
+    line_offsets a_rows;
     const char *b;
-    int64_t b_stride_bytes;
+    int64_t b_step_bytes;
 } k_cursor;
 
 /* Adds the outer product of a column of A and a row of B, of whose last vector `lanes` exist. */
@@ -31,35 +39,31 @@ KERNEL_INLINE void multiply_step(register_tile sums, int64_t rows, int64_t vecto
     UNROLLED
     for (int64_t row = 0; row < rows; row++) {
         real word;
-        memcpy(&word, at->a.data + row * at->a.row_bytes, sizeof word);
+        memcpy(&word, line_at(at->a, at->a_rows, row), sizeof word);
         UNROLLED
         for (int64_t v = 0; v < vectors; v++)
-#ifdef BF16_PAIRS
-            sums[row][v] = multiply_add_pairs(broadcast(word), b_row[v], sums[row][v]);
-#else
-            sums[row][v] = multiply_add(broadcast(word), b_row[v], sums[row][v]);
-#endif
+            sums[row][v] = multiply_add_words(broadcast(word), b_row[v], sums[row][v]);
     }
-    at->a.data += at->a.column_bytes;
-    at->b += at->b_stride_bytes;
-    /* Compilers would give each row of each unrolled step a pointer, and run out of registers. */
-    __asm__("" : "+r"(at->a.data), "+r"(at->b));
+    at->a += at->a_step_bytes;
+    at->b += at->b_step_bytes;
+    /* Compilers would give each row a pointer, and run out of registers. */
+    __asm__("" : "+r"(at->a), "+r"(at->b));
 }
 
 KERNEL_INLINE void multiply_steps(register_tile sums, int64_t rows, int64_t vectors,
                                   cpu_micro_tile *tile, bool masked) {
-    k_cursor at = {tile->a, tile->b, tile->b_stride_bytes};
+    k_cursor at = {tile->a.data, tile->a.column_bytes, offsets_of(tile->a.row_bytes, rows), tile->b, tile->b_stride_bytes};
     const int lanes = tile->b_lanes;
     uintptr_t ahead = tile->fetch.next;
-    int64_t left = tile->steps;
-    for (; left >= CPU_STEPS_PER_ROUND; left -= CPU_STEPS_PER_ROUND) {
+    for (int64_t left = tile->steps; left > 0; left -= CPU_STEPS_PER_ROUND) {
         ahead = cpu_fetch_round(&tile->fetch, ahead);
-        UNROLLED
-        for (int step = 0; step < CPU_STEPS_PER_ROUND; step++)
+        /* Not unrolled: GCC then moves the sums between registers, and spills some. */
+        int64_t steps = partition_min(left, CPU_STEPS_PER_ROUND);
+        __asm__("" : "+r"(steps));
+        do
             multiply_step(sums, rows, vectors, &at, masked, lanes);
+        while (--steps);
     }
-    for (; left > 0; left--)
-        multiply_step(sums, rows, vectors, &at, masked, lanes);
     tile->fetch.next = ahead;
 }
 
