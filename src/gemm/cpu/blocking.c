@@ -6,26 +6,26 @@ enum {
     MAX_BLOCK_WORDS = 768,
     /* Processors with a larger L2 share it between two threads. */
     MAX_CACHE_BYTES = 1536 << 10,
-    B_EIGHTHS = 4,
-    F_EIGHTHS = 2,
-    FETCHING_ROWS = 128,
+    /* The share of it for a slice of B. As much again is being fetched for the next. */
+    SLICE_EIGHTHS = 3,
+    DOT_SLICE_EIGHTHS = 2,
     /* Register tiles in a group of rows: enough that a column-major A is read in whole lines. */
     GROUP_TILES = 4,
     DOT_GROUP_TILES = 2,
-    /* With up to this many rows, reading B takes a good part of the time. */
+    /* With up to this many rows, reading B takes a good part of the time, so it is streamed in
+     * shallow slices of long runs. */
     STREAMING_ROWS = 128,
     /* With up to this many, a copy of B costs more than its aligned and adjacent loads gain. */
     IN_PLACE_ROWS = 48,
     /* The same for the register tiles that meet each copy of A. */
     IN_PLACE_TILES = 3,
-    /* Rows of A that lie further apart along K than this are worth copying. */
+    /* An A whose steps along K are longer than this is worth copying. */
     NEAR_BYTES = 256,
     /* Memory is fastest in runs of a page or more. */
     STREAMED_RUN_BYTES = 4096,
     STREAMED_SLICE_BYTES = 96 << 10,
     LEAST_DEPTH = 32,
-    DOT_COLUMNS = 96,
-    DOT_EIGHTHS = 2,
+    MAX_DOT_COLUMNS = 96,
 };
 
 static int64_t clamp(int64_t value, int64_t least, int64_t most) {
@@ -41,10 +41,9 @@ static int64_t depth_for(const cpu_blocking *b, int64_t bytes, int64_t least) {
 static void cut_for_dots(cpu_blocking *b, const cpu_view *view, int64_t columns,
                          int64_t cache_bytes) {
     const cpu_kernel *kernel = b->kernel;
-    b->columns = cpu_even_piece(columns, DOT_COLUMNS, kernel->row.tile_n);
-    b->depth = depth_for(b, cache_bytes / 8 * DOT_EIGHTHS, kernel->row.tile_k / 4);
+    b->columns = cpu_even_piece(columns, MAX_DOT_COLUMNS, kernel->row.tile_n);
+    b->depth = depth_for(b, cache_bytes / 8 * DOT_SLICE_EIGHTHS, kernel->row.tile_k / 4);
     b->group_rows = DOT_GROUP_TILES * kernel->row.tile_m;
-    b->streams_b = true;
     b->packs_a = !cpu_reads_a(kernel, view->a.column_bytes);
     b->packs_b = !cpu_reads_b(kernel, view->b.row_bytes, view->b.column_bytes);
 }
@@ -56,7 +55,6 @@ static void cut_for_outer_products(cpu_blocking *b, const cpu_view *view, int64_
     const gemm_kernel *row = &kernel->row;
     const bool along_k = view->b.column_bytes != kernel->input_bytes;
     const bool few_rows = b->rows <= STREAMING_ROWS;
-    b->streams_b = b->rows <= FETCHING_ROWS;
     b->packs_b =
         b->rows > IN_PLACE_ROWS || !cpu_reads_b(kernel, view->b.row_bytes, view->b.column_bytes);
     b->group_rows = few_rows ? cpu_round_up(b->rows, row->tile_m) : GROUP_TILES * row->tile_m;
@@ -68,7 +66,7 @@ static void cut_for_outer_products(cpu_blocking *b, const cpu_view *view, int64_
     } else {
         const int64_t panel_bytes = cpu_steps(kernel->format, partition_min(depth, row->tile_k)) *
                                     row->tile_n * kernel->sum_bytes;
-        const int64_t room_bytes = cache_bytes / 8 * (few_rows ? 1 : b->streams_b ? F_EIGHTHS : B_EIGHTHS);
+        const int64_t room_bytes = cache_bytes / 8 * (few_rows ? 1 : SLICE_EIGHTHS);
         const int64_t most_panels =
             MAX_BLOCK_WORDS * kernel->word_bytes / (row->tile_n * kernel->sum_bytes);
         const int64_t panels = clamp(partition_divide_up(room_bytes, panel_bytes), 1, most_panels);

@@ -15,7 +15,6 @@ typedef struct cpu_blocking {
     int64_t group_rows;
     bool packs_a;
     bool packs_b;
-    bool streams_b;    /* it has few rows to meet, so each slice is fetched during the one before */
     bool fetches_sums; /* they are too many to stay in L2 */
     /* Where the pieces lie in a thread's scratch memory. */
     int64_t packed_a_offset;

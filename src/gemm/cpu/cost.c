@@ -15,7 +15,7 @@ static const double microkernel_seconds = 6e-9;       /* 512x512x1 */
 static const double wake_seconds = 2e-6;              /* 32x32x32 in two tiles */
 static const double thread_seconds = 0.2e-6;          /* the same, in a tile for each thread */
 static const double claim_seconds = 0.08e-6;          /* a large batch of 1x1x1, launched dynamic */
-static const double read_byte_seconds = 0.06e-9;      /* 4096x16x4096 */
+static const double read_byte_seconds = 0.05e-9;      /* 4096x16x4096 */
 static const double packed_byte_seconds = 0.012e-9;   /* 16x4096x4096, on top of reading */
 static const double stored_byte_seconds = 0.04e-9;    /* 1024x1024x1 */
 static const double strided_element_seconds = 1e-9;   /* the same, with no unit stride in D */
@@ -25,13 +25,14 @@ static const double partial_byte_seconds = 0.08e-9;   /* 512x512x128 as one tile
 /* A register tile with fewer sums than this waits on the latency of its multiply-adds. */
 static const double sums_to_hide_latency = 6;
 
-/* Packing A reads a few lines of each column at a time, which hardware does not prefetch. */
-static const double short_run_slowdown = 3;
+/* Starting a run of adjacent bytes costs as much as reading this many. */
+static const double run_start_bytes = 256;
+static const double threads_to_halve_bandwidth = 16;
 
 /* Cores differ in speed. By this share of the last task that it took, the slowest runs late. */
 static const double lateness = 0.08;
 
-/* For one element along K. Times are counted in multiply-adds of vectors. */
+/* For one element along K. */
 static double multiply_seconds_per_k(const cpu_blocking *blocks, int64_t rows, int64_t columns) {
     const cpu_kernel *kernel = blocks->kernel;
     const double width = (double)cpu_width(kernel, columns);
@@ -53,6 +54,17 @@ static double slice_seconds(const cpu_kernel *kernel, int64_t rows, int64_t colu
     return tiles * microkernel_seconds + sums * kernel->step_seconds * (kernel->dot ? 3 : 1);
 }
 
+/* For each element, where `lines` along K are read side by side. Threads share the way to memory.
+ */
+static double read_seconds(const gemm_task *task, const cpu_kernel *kernel, int64_t step_bytes,
+                           int64_t lines) {
+    const int64_t run_bytes = lines * kernel->input_bytes;
+    const bool has_gaps = llabs(step_bytes) > run_bytes + CPU_LINE_BYTES;
+    return kernel->input_bytes * read_byte_seconds *
+           (1 + (has_gaps ? run_start_bytes / (double)run_bytes : 0)) *
+           (1 + fmin(task->compute_units / threads_to_halve_bandwidth, 2));
+}
+
 /* For each element that is packed. `along` and `across` are its strides along K and across it. */
 static double copy_seconds(const cpu_kernel *kernel, int64_t along, int64_t across, bool is_b) {
     const double words = (double)cpu_steps(kernel->format, 2) / 2;
@@ -69,27 +81,27 @@ cpu_tile_cost brim_cpu_tile_cost(const gemm_task *task, const cpu_kernel *kernel
                                  const cpu_view *view, int64_t rows, int64_t columns) {
     const brim_gemm_problem *problem = task->problem;
     const cpu_blocking blocks = brim_cpu_blocking(task, kernel, view, rows, columns);
-    const double a_reads = (double)rows * (double)partition_divide_up(columns, blocks.columns);
+    const double a_passes = (double)partition_divide_up(columns, blocks.columns);
+    const double a_reads = (double)rows * a_passes;
     const double b_passes = (double)partition_divide_up(rows, blocks.rows);
     const double padded = (double)(cpu_width(kernel, columns) << kernel->column_bits);
-    const double element_seconds = kernel->input_bytes * read_byte_seconds;
+    const double slices = (double)partition_divide_up(problem->k, blocks.depth);
 
-    /* What is fetched during the multiplications hides most of the shorter of the two. */
-    const bool short_runs = view->a.column_bytes != kernel->input_bytes &&
-                            llabs(view->a.column_bytes) > blocks.group_rows * kernel->input_bytes;
-    const double reading_a = a_reads * element_seconds * (short_runs ? short_run_slowdown : 1);
-    const double reading_b = b_passes * (double)columns * element_seconds;
-    const double fetching = reading_a + (blocks.streams_b ? reading_b : 0);
+    /* What is fetched during the multiplications hides most of the shorter of the two. A tile's
+     * first slice of B has none to hide behind. */
+    const double reading_a =
+        a_reads * read_seconds(task, kernel, view->a.column_bytes, blocks.group_rows);
+    const double reading_b =
+        b_passes * (double)columns * read_seconds(task, kernel, view->b.row_bytes, blocks.columns);
+    const double first_b = reading_b / (fmax(slices, 1) * b_passes * a_passes);
+    const double fetching = reading_a + reading_b - first_b;
     const double multiplying = multiply_seconds_per_k(&blocks, rows, columns);
-    double per_k = fmax(multiplying, fetching) + fmin(multiplying, fetching) / 4;
-    if (!blocks.streams_b)
-        per_k += reading_b;
+    double per_k = fmax(multiplying, fetching) + fmin(multiplying, fetching) / 4 + first_b;
     if (blocks.packs_a)
         per_k += a_reads * copy_seconds(kernel, view->a.column_bytes, view->a.row_bytes, false);
     if (blocks.packs_b)
         per_k +=
             b_passes * padded * copy_seconds(kernel, view->b.row_bytes, view->b.column_bytes, true);
-    const double slices = (double)partition_divide_up(problem->k, blocks.depth);
 
     double per_row = padded * kernel->sum_bytes * stored_byte_seconds;
     if (view->d.column_bytes != brim_type_bytes(problem->d.type))

@@ -67,7 +67,7 @@ SMALL_INLINE bool is_plain(const brim_gemm_problem *p, const brim_gemm_operands 
 
 /* False for a null or misaligned address, and for a stride that is negative or huge. */
 SMALL_INLINE bool read_matrix(const cpu_kernel *kernel, const brim_matrix_layout *layout,
-                               brim_buffer buffer, bool transposed, cpu_matrix *matrix) {
+                              brim_buffer buffer, bool transposed, cpu_matrix *matrix) {
     char *data = buffer_address(buffer);
     if (!data || (uintptr_t)data & (uintptr_t)(kernel->word_bytes - 1) ||
         ((uint64_t)layout->row_stride | (uint64_t)layout->column_stride) >= max_stride)
@@ -100,7 +100,7 @@ __attribute__((noinline)) static bool interferes(const small_product *p, const c
 }
 
 SMALL_INLINE bool overlaps_d(const small_product *p, const cpu_matrix *x, int64_t rows,
-                              int64_t columns) {
+                             int64_t columns) {
     const cpu_matrix d = p->output.d;
     const uint64_t distance = (uintptr_t)x->data - (uintptr_t)d.data;
     return (distance < (uint64_t)span_bytes(d, p->rows, p->columns, d.column_bytes) ||
@@ -109,7 +109,7 @@ SMALL_INLINE bool overlaps_d(const small_product *p, const cpu_matrix *x, int64_
 }
 
 SMALL_INLINE bool read_product(const cpu_kernel *kernel, const brim_gemm_problem *problem,
-                                const brim_gemm_operands *o, small_product *p) {
+                               const brim_gemm_operands *o, small_product *p) {
     const bool swapped =
         problem->d.column_stride != 1 || (problem->n == 1 && problem->d.row_stride == 1);
     const int64_t bytes = kernel->input_bytes;
@@ -144,8 +144,7 @@ SMALL_INLINE bool read_product(const cpu_kernel *kernel, const brim_gemm_problem
         if (!is_d && overlaps_d(p, &output->c, p->rows, p->columns))
             return false;
     }
-    return !overlaps_d(p, &p->a, p->rows, p->depth) &&
-           !overlaps_d(p, &p->b, p->depth, p->columns);
+    return !overlaps_d(p, &p->a, p->rows, p->depth) && !overlaps_d(p, &p->b, p->depth, p->columns);
 }
 
 /* Counts vector operations. Outer products have to transpose B, and dot products to reduce. */
@@ -166,7 +165,7 @@ SMALL_INLINE int64_t next_piece(int64_t left, int64_t most) {
 
 /* For an A that the microkernels read, and a D that they store. */
 SMALL_INLINE void multiply_directly(const cpu_kernel *kernel, const small_product *p,
-                                     cpu_micro_tile *micro, int64_t column, int64_t columns) {
+                                    cpu_micro_tile *micro, int64_t column, int64_t columns) {
     const cpu_microkernels *multiply = kernel->multiply;
     const int64_t width = cpu_width(kernel, columns);
     micro->a = p->a;

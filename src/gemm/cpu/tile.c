@@ -123,7 +123,7 @@ static void plan_fetch(walk *w, int64_t row, int64_t rows) {
     cpu_fetch *fetch = &w->micro.fetch;
     *fetch = (cpu_fetch){.region = w->regions};
     w->fetch_bytes = 0;
-    if (w->blocking->streams_b && w->next.rows)
+    if (w->next.rows)
         will_fetch(w, cpu_matrix_at(w->tile->b, w->next.k, w->next.column), w->next.depth,
                    w->next.columns, kernel->input_bytes, partition_divide(256 * row, now->rows),
                    partition_divide(256 * (row + rows), now->rows));
@@ -133,9 +133,10 @@ static void plan_fetch(walk *w, int64_t row, int64_t rows) {
         will_fetch_group(w, &w->next, 0);
     if (w->fetch_bytes == 0)
         return;
-    const int64_t rounds = partition_divide_up(rows, kernel->row.tile_m) *
-                           partition_divide_up(now->columns, kernel->row.tile_n) *
-                           partition_divide(w->micro.steps, kernel->dot ? kernel->lanes : CPU_STEPS_PER_ROUND);
+    const int64_t rounds =
+        partition_divide_up(rows, kernel->row.tile_m) *
+        partition_divide_up(now->columns, kernel->row.tile_n) *
+        partition_divide(w->micro.steps, kernel->dot ? kernel->lanes : CPU_STEPS_PER_ROUND);
     if (rounds == 0)
         return;
     const int64_t round_bytes = partition_divide_up(w->fetch_bytes, rounds);

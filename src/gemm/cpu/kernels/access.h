@@ -64,7 +64,8 @@ KERNEL_INLINE line_offsets offsets_of(int64_t stride_bytes, int64_t lines) {
 
 /* For a constant line. */
 KERNEL_INLINE const char *line_at(const char *first, line_offsets offsets, int64_t line) {
-    return line == 0 ? first : first + offsets.odd_bytes[line / (line & -line) / 2] * (line & -line);
+    return line == 0 ? first
+                     : first + offsets.odd_bytes[line / (line & -line) / 2] * (line & -line);
 }
 
 /* `even` in the even lanes, and `odd` in the others. */

@@ -18,8 +18,8 @@ typedef struct line_cursor {
     line_offsets offsets;
 } line_cursor;
 
-KERNEL_INLINE void dot_step(vector *sums, int64_t rows, int64_t columns, line_cursor a, line_cursor b,
-                            bool masked, int lanes) {
+KERNEL_INLINE void dot_step(vector *sums, int64_t rows, int64_t columns, line_cursor a,
+                            line_cursor b, bool masked, int lanes) {
     vector a_lines[DOT_ROWS];
     UNROLLED
     for (int64_t row = 0; row < rows; row++)

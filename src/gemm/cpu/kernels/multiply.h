@@ -52,7 +52,8 @@ KERNEL_INLINE void multiply_step(register_tile sums, int64_t rows, int64_t vecto
 
 KERNEL_INLINE void multiply_steps(register_tile sums, int64_t rows, int64_t vectors,
                                   cpu_micro_tile *tile, bool masked) {
-    k_cursor at = {tile->a.data, tile->a.column_bytes, offsets_of(tile->a.row_bytes, rows), tile->b, tile->b_stride_bytes};
+    k_cursor at = {tile->a.data, tile->a.column_bytes, offsets_of(tile->a.row_bytes, rows), tile->b,
+                   tile->b_stride_bytes};
     const int lanes = tile->b_lanes;
     uintptr_t ahead = tile->fetch.next;
     for (int64_t left = tile->steps; left > 0; left -= CPU_STEPS_PER_ROUND) {
