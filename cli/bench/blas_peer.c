@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* Longer than Brim's threads spin after a product. */
-static const double settling_seconds = 2e-3;
+static const double settling_seconds = 3e-3;
 
 typedef struct request {
     workload work; /* its pointers hold in the child, as the pool is older than the fork */

@@ -29,8 +29,12 @@ static const double sums_to_hide_latency = 6;
 static const double run_start_bytes = 256;
 static const double threads_to_halve_bandwidth = 16;
 
-/* Cores differ in speed. By this share of the last task that it took, the slowest runs late. */
-static const double lateness = 0.08;
+/* A dot kernel's loads are many, and mostly straddle cache lines. */
+static const double dot_slowdown = 1.2;
+
+/* Cores differ in speed. The slowest runs late by this share of the last task that it took, for
+ * each doubling of the threads. */
+static const double lateness_per_doubling = 0.06;
 
 /* For one element along K. */
 static double multiply_seconds_per_k(const cpu_blocking *blocks, int64_t rows, int64_t columns) {
@@ -41,9 +45,8 @@ static double multiply_seconds_per_k(const cpu_blocking *blocks, int64_t rows, i
     const double sums = (double)rows * width;
     const double loads = (double)rows * column_tiles + width * row_tiles;
     const double step = fmax(fmax(sums, loads), row_tiles * column_tiles * sums_to_hide_latency);
-    const double steps =
-        (double)cpu_steps(kernel->format, 2) / (kernel->dot ? 2 * kernel->lanes : 2);
-    return kernel->step_seconds * step * steps;
+    const double steps = (double)cpu_steps(kernel->format, 2) / 2;
+    return kernel->step_seconds * step * (kernel->dot ? dot_slowdown / kernel->lanes : steps);
 }
 
 /* What ending a slice costs. */
@@ -150,6 +153,7 @@ double brim_cpu_gemm_predict(const gemm_task *task, const gemm_candidate *candid
     const double seconds = brim_cpu_launch_seconds(threads) + busy;
     if (threads == 1)
         return seconds;
+    const double lateness = lateness_per_doubling * log2((double)threads);
     if (solution->launch == BRIM_LAUNCH_STATIC)
         return seconds + lateness * busy;
     /* Claims take turns at one cache line. */

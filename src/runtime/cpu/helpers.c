@@ -20,8 +20,9 @@
 #include <unistd.h>
 
 enum {
-    /* A few times what a sleep and a wake cost, so that back-to-back calls pay for neither. */
-    SPIN_NANOSECONDS = 100 * 1000,
+    /* Longer than the first threads to finish wait for the last, so that back-to-back calls pay
+     * for no wake, which in a virtual machine can take a tenth of this. */
+    SPIN_NANOSECONDS = 1000 * 1000,
     /* A few microseconds, or ten times what a yield costs when nobody wants the processor. */
     PAUSES_BETWEEN_YIELDS = 128,
     /* A wake is a system call, so the seats form a tree and each wakes this many. */
