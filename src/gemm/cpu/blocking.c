@@ -12,12 +12,12 @@ enum {
     /* Register tiles in a group of rows: enough that a column-major A is read in whole lines. */
     GROUP_TILES = 4,
     DOT_GROUP_TILES = 2,
-    /* With up to this many rows, reading B takes a good part of the time, so it is streamed in
-     * shallow slices of long runs. */
-    STREAMING_ROWS = 128,
-    /* With up to this many, a copy of B costs more than its aligned and adjacent loads gain. */
+    /* Up to this many rows are one group, so that a column-major A is read in long runs. */
+    MAX_GROUP_ROWS = 128,
+    /* With up to this many rows, a copy of B costs more than its aligned and adjacent loads gain.
+     * Reading it is then much of the time, so it is streamed in shallow slices of long runs. */
     IN_PLACE_ROWS = 48,
-    /* The same for the register tiles that meet each copy of A. */
+    /* Likewise for A, with up to this many register tiles across. */
     IN_PLACE_TILES = 3,
     /* An A whose steps along K are longer than this is worth copying. */
     NEAR_BYTES = 256,
@@ -54,10 +54,10 @@ static void cut_for_outer_products(cpu_blocking *b, const cpu_view *view, int64_
     const cpu_kernel *kernel = b->kernel;
     const gemm_kernel *row = &kernel->row;
     const bool along_k = view->b.column_bytes != kernel->input_bytes;
-    const bool few_rows = b->rows <= STREAMING_ROWS;
-    b->packs_b =
-        b->rows > IN_PLACE_ROWS || !cpu_reads_b(kernel, view->b.row_bytes, view->b.column_bytes);
-    b->group_rows = few_rows ? cpu_round_up(b->rows, row->tile_m) : GROUP_TILES * row->tile_m;
+    const bool few_rows = b->rows <= IN_PLACE_ROWS;
+    b->packs_b = !few_rows || !cpu_reads_b(kernel, view->b.row_bytes, view->b.column_bytes);
+    b->group_rows =
+        b->rows <= MAX_GROUP_ROWS ? cpu_round_up(b->rows, row->tile_m) : GROUP_TILES * row->tile_m;
     b->depth = row->tile_k;
     if (few_rows && !along_k && !invariant) {
         const int64_t most = cpu_round_up(STREAMED_RUN_BYTES / kernel->input_bytes, row->tile_n);

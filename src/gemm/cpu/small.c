@@ -18,8 +18,8 @@ enum {
     /* In multiply-adds times the bytes of a word: a few microseconds. More gain from threads. */
     MAX_WORK = 1 << 21,
     MAX_SIZE = 1 << 10,
-    MAX_STEPS = 128,
-    PANEL_BYTES = MAX_STEPS * 3 * CPU_LINE_BYTES,
+    MAX_PACKED_STEPS = 128,
+    PANEL_BYTES = MAX_PACKED_STEPS * 3 * CPU_LINE_BYTES,
     REDUCTION_COST = 5, /* of a dot product, in vector operations */
     TYPE_COUNT = BRIM_TYPE_COMPLEX_FP64 + 1,
 };
@@ -163,7 +163,7 @@ SMALL_INLINE int64_t next_piece(int64_t left, int64_t most) {
     return left <= most ? left : left < 2 * most ? (left + 1) >> 1 : most;
 }
 
-/* For an A that the microkernels read, and a D that they store. */
+/* For real types, and a D that the microkernels store. */
 SMALL_INLINE void multiply_directly(const cpu_kernel *kernel, const small_product *p,
                                     cpu_micro_tile *micro, int64_t column, int64_t columns) {
     const cpu_microkernels *multiply = kernel->multiply;
@@ -183,13 +183,14 @@ SMALL_INLINE void multiply_directly(const cpu_kernel *kernel, const small_produc
     }
 }
 
-__attribute__((noinline)) static void multiply_by_buffers(const cpu_kernel *kernel,
-                                                          const small_product *p,
-                                                          cpu_micro_tile *micro, int64_t column,
-                                                          int64_t columns) {
+__attribute__((noinline)) static void multiply_with_buffers(const cpu_kernel *kernel,
+                                                            const small_product *p,
+                                                            cpu_micro_tile *micro, int64_t column,
+                                                            int64_t columns) {
     alignas(CPU_LINE_BYTES) char sums[CPU_MAX_TILE_BYTES];
-    alignas(CPU_LINE_BYTES) char packed_a[MAX_STEPS * sizeof(double[CPU_MAX_TILE_ROWS])];
+    alignas(CPU_LINE_BYTES) char packed_a[MAX_PACKED_STEPS * sizeof(double[CPU_MAX_TILE_ROWS])];
     const int64_t width = cpu_width(kernel, columns);
+    const bool stores_itself = cpu_stores_itself(kernel, &p->output);
     const cpu_matrix final = cpu_aim_at_sums(kernel, micro, sums, width);
     cpu_output output = p->output;
     for (int64_t row = 0, rows = 0; row < p->rows; row += rows) {
@@ -199,7 +200,11 @@ __attribute__((noinline)) static void multiply_by_buffers(const cpu_kernel *kern
             micro->a = kernel->pack_a(micro->a, rows, p->depth, packed_a);
         else
             micro->a.column_bytes = cpu_step_bytes(kernel, p->a.column_bytes);
+        if (stores_itself)
+            cpu_aim_at_output(kernel, micro, &p->output, row, column, columns);
         (*kernel->multiply)[rows - 1][width - 1](micro);
+        if (stores_itself)
+            continue;
         output.d = cpu_matrix_at(p->output.d, row, column);
         output.c = cpu_matrix_at(p->output.c, row, column);
         kernel->store(final, rows, columns, &output);
@@ -234,7 +239,7 @@ SMALL_INLINE void multiply_small(const cpu_kernel *kernel, const small_product *
         if (is_direct)
             multiply_directly(kernel, p, &micro, column, columns);
         else
-            multiply_by_buffers(kernel, p, &micro, column, columns);
+            multiply_with_buffers(kernel, p, &micro, column, columns);
     }
 }
 
@@ -248,11 +253,13 @@ bool brim_cpu_gemm_run_small(const brim_device *device, const brim_gemm_problem 
     const cpu_kernel *kernel = kernel_for(device, problem->a.type, false);
     const int64_t steps = cpu_steps(kernel->format, problem->k);
     small_product p;
-    if (steps > MAX_STEPS || problem->m * problem->n * steps * kernel->sum_bytes > MAX_WORK ||
+    if (problem->m * problem->n * steps * kernel->sum_bytes > MAX_WORK ||
         !read_product(kernel, problem, operands, &p))
         return false;
     if (prefers_dots(kernel, &p))
         kernel = kernel_for(device, problem->a.type, true);
+    if (steps > MAX_PACKED_STEPS && !cpu_reads_b(kernel, p.b.row_bytes, p.b.column_bytes))
+        return false;
     if (given->log)
         brim_log("gemm with no plan: device=cpu m=%" PRId64 " n=%" PRId64 " k=%" PRId64
                  " in=%s kernel=%s",

@@ -133,10 +133,11 @@ static void plan_fetch(walk *w, int64_t row, int64_t rows) {
         will_fetch_group(w, &w->next, 0);
     if (w->fetch_bytes == 0)
         return;
-    const int64_t rounds =
-        partition_divide_up(rows, kernel->row.tile_m) *
-        partition_divide_up(now->columns, kernel->row.tile_n) *
-        partition_divide(w->micro.steps, kernel->dot ? kernel->lanes : CPU_STEPS_PER_ROUND);
+    const int64_t steps = w->micro.steps;
+    const int64_t rounds = partition_divide_up(rows, kernel->row.tile_m) *
+                           partition_divide_up(now->columns, kernel->row.tile_n) *
+                           (kernel->dot ? partition_divide(steps, kernel->lanes)
+                                        : partition_divide_up(steps, CPU_STEPS_PER_ROUND));
     if (rounds == 0)
         return;
     const int64_t round_bytes = partition_divide_up(w->fetch_bytes, rounds);

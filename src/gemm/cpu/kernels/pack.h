@@ -22,21 +22,25 @@ KERNEL_INLINE cpu_matrix pack_lines(cpu_format format, cpu_matrix a, int64_t row
     return (cpu_matrix){packed, steps * REAL_BYTES, REAL_BYTES};
 }
 
-/* One step of a whole register tile's rows, which are adjacent. */
-KERNEL_INLINE void pack_column(cpu_format format, cpu_matrix a, int64_t depth, int64_t step,
-                               real *to) {
-    if (format == CPU_PLAIN) {
+/* One step of a register tile's `rows`, which are adjacent; or for complex numbers, two. */
+KERNEL_INLINE void pack_column(cpu_format format, cpu_matrix a, int64_t rows, int64_t depth,
+                               int64_t step, real *restrict to) {
+    if (format == CPU_COMPLEX) {
+        const real *restrict from = (const real *)(a.data + step / 2 * a.column_bytes);
+        UNROLLED
+        for (int64_t part = 0; part < 2; part++) {
+            UNROLLED
+            for (int64_t row = 0; row < TILE_ROWS; row++)
+                if (row < rows)
+                    to[part * TILE_ROWS + row] = from[2 * row + part];
+        }
+    } else if (format == CPU_PLAIN && rows == TILE_ROWS) {
         memcpy(to, a.data + step * a.column_bytes, sizeof(real[TILE_ROWS]));
-    } else if (format == CPU_COMPLEX) {
-        const real *from = (const real *)(a.data + step / 2 * a.column_bytes) + step % 2;
-        UNROLLED
-        for (int64_t row = 0; row < TILE_ROWS; row++)
-            to[row] = from[2 * row];
     } else {
-        UNROLLED
-        for (int64_t row = 0; row < TILE_ROWS; row += LANES) {
-            const cpu_matrix from = {a.data + 2 * row, a.column_bytes, 2};
-            const int count = lanes_for(TILE_ROWS - row);
+        const int64_t bytes = element_bytes(format);
+        for (int64_t row = 0; row < rows; row += LANES) {
+            const cpu_matrix from = {a.data + row * bytes, a.column_bytes, bytes};
+            const int count = lanes_for(rows - row);
             store_lanes((char *)(to + row), REAL_BYTES,
                         load_across_k(format, from, depth, step, count), count);
         }
@@ -49,18 +53,17 @@ KERNEL_INLINE cpu_matrix pack_a_as(cpu_format format, cpu_matrix a, int64_t rows
     if (a.row_bytes != element_bytes(format) || a.column_bytes == element_bytes(format))
         return pack_lines(format, a, rows, depth, packed);
     const int64_t steps = cpu_steps(format, depth);
-    const int64_t whole = rows / TILE_ROWS * TILE_ROWS;
-    for (int64_t step = 0; step < steps; step++) {
+    for (int64_t step = 0; step < steps; step += parts_of(format)) {
         real *to = (real *)packed + step * TILE_ROWS;
-        for (int64_t row = 0; row < whole; row += TILE_ROWS)
-            pack_column(format, cpu_matrix_at(a, row, 0), depth, step, to + row * steps);
-        for (int64_t row = whole; row < rows; row++) {
-            const cpu_matrix from = cpu_transposed(cpu_matrix_at(a, row, 0));
-            to[whole * steps + row - whole] =
-                format == CPU_COMPLEX
-                    ? ((const real *)(from.data + step / 2 * from.row_bytes))[step % 2]
-                    : load_across_k(format, from, depth, step, 1)[0];
+        cpu_matrix from = a;
+        int64_t left = rows;
+        for (; left >= TILE_ROWS; left -= TILE_ROWS) {
+            pack_column(format, from, TILE_ROWS, depth, step, to);
+            from.data += TILE_ROWS * element_bytes(format);
+            to += TILE_ROWS * steps;
         }
+        if (left > 0)
+            pack_column(format, from, left, depth, step, to);
     }
     return (cpu_matrix){packed, REAL_BYTES, sizeof(real[TILE_ROWS])};
 }
