@@ -233,7 +233,8 @@ static void time_submissions(const bench_trial *trial) {
         result->host.run_seconds = brim_time_submission(&trial->work, &who);
         brim_gemm_plan_destroy(who.state);
     }
-    if (isfinite(brim_entry_seconds(&result->entries[ROLE_PEER])) && trial->peer_choices->call)
+    if (trial->peer_choices && trial->peer_choices->call &&
+        isfinite(brim_entry_seconds(&result->entries[ROLE_PEER])))
         result->host.peer_run_seconds = brim_time_submission(&trial->work, trial->peer_choices);
 }
 

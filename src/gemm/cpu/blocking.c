@@ -34,7 +34,7 @@ static int64_t clamp(int64_t value, int64_t least, int64_t most) {
 
 /* The depth at which a slice of B has about this many bytes. */
 static int64_t depth_for(const cpu_blocking *b, int64_t bytes, int64_t least) {
-    const int64_t depth = bytes / (b->columns * b->kernel->input_bytes);
+    const int64_t depth = partition_divide(bytes, b->columns * b->kernel->input_bytes);
     return clamp(depth - depth % CPU_SLICE_MULTIPLE, least, b->kernel->row.tile_k);
 }
 

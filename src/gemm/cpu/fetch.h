@@ -50,7 +50,7 @@ static inline __attribute__((always_inline)) uintptr_t cpu_fetch_next_run(cpu_fe
 static inline __attribute__((always_inline)) uintptr_t cpu_fetch_round(cpu_fetch *fetch,
                                                                        uintptr_t next) {
     for (int64_t left = fetch->steps_per_round; left > 0; left--) {
-        __builtin_prefetch((void *)next, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        __builtin_prefetch((void *)next, 0, 2);
         next += (uintptr_t)fetch->step_bytes;
         if (__builtin_expect(next > fetch->run_end, 0))
             next = cpu_fetch_next_run(fetch);

@@ -185,24 +185,24 @@ SMALL_INLINE void multiply_directly(const cpu_kernel *kernel, const small_produc
 
 __attribute__((noinline)) static void multiply_with_buffers(const cpu_kernel *kernel,
                                                             const small_product *p,
-                                                            cpu_micro_tile *micro, int64_t column,
+                                                            cpu_micro_tile micro, int64_t column,
                                                             int64_t columns) {
     alignas(CPU_LINE_BYTES) char sums[CPU_MAX_TILE_BYTES];
     alignas(CPU_LINE_BYTES) char packed_a[MAX_PACKED_STEPS * sizeof(double[CPU_MAX_TILE_ROWS])];
     const int64_t width = cpu_width(kernel, columns);
     const bool stores_itself = cpu_stores_itself(kernel, &p->output);
-    const cpu_matrix final = cpu_aim_at_sums(kernel, micro, sums, width);
+    const cpu_matrix final = cpu_aim_at_sums(kernel, &micro, sums, width);
     cpu_output output = p->output;
     for (int64_t row = 0, rows = 0; row < p->rows; row += rows) {
         rows = next_piece(p->rows - row, kernel->row.tile_m);
-        micro->a = cpu_matrix_at(p->a, row, 0);
+        micro.a = cpu_matrix_at(p->a, row, 0);
         if (!cpu_reads_a(kernel, p->a.column_bytes))
-            micro->a = kernel->pack_a(micro->a, rows, p->depth, packed_a);
+            micro.a = kernel->pack_a(micro.a, rows, p->depth, packed_a);
         else
-            micro->a.column_bytes = cpu_step_bytes(kernel, p->a.column_bytes);
+            micro.a.column_bytes = cpu_step_bytes(kernel, p->a.column_bytes);
         if (stores_itself)
-            cpu_aim_at_output(kernel, micro, &p->output, row, column, columns);
-        (*kernel->multiply)[rows - 1][width - 1](micro);
+            cpu_aim_at_output(kernel, &micro, &p->output, row, column, columns);
+        (*kernel->multiply)[rows - 1][width - 1](&micro);
         if (stores_itself)
             continue;
         output.d = cpu_matrix_at(p->output.d, row, column);
@@ -239,7 +239,7 @@ SMALL_INLINE void multiply_small(const cpu_kernel *kernel, const small_product *
         if (is_direct)
             multiply_directly(kernel, p, &micro, column, columns);
         else
-            multiply_with_buffers(kernel, p, &micro, column, columns);
+            multiply_with_buffers(kernel, p, micro, column, columns);
     }
 }
 
