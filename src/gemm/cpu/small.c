@@ -16,7 +16,7 @@
 
 enum {
     /* In multiply-adds times the bytes of a word: a few microseconds. More gain from threads. */
-    MAX_WORK = 1 << 21,
+    MAX_WORK = 1 << 20,
     MAX_SIZE = 1 << 10,
     MAX_PACKED_STEPS = 128,
     PANEL_BYTES = MAX_PACKED_STEPS * 3 * CPU_LINE_BYTES,

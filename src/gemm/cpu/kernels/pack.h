@@ -101,42 +101,51 @@ KERNEL_INLINE void transpose(vector square[LANES]) {
     }
 }
 
-/* At most `most_steps`, a constant, are kept, and the compiler drops the others' shuffles. */
-KERNEL_INLINE void pack_square(cpu_format format, const b_block *b, int64_t step, int64_t column,
-                               int most_steps, cpu_matrix to) {
-    const int64_t parts = parts_of(format);
-    const char *line = b->from.data + column / parts * b->from.column_bytes;
-    const int64_t columns = b->width - column;
+/*
+ * Packs `lines` words across and `depth` elements along K, up to a square of them. At most
+ * `most_steps`, a constant, are kept, and the compiler drops the others' shuffles.
+ */
+KERNEL_INLINE void pack_square(cpu_format format, const b_block *b, const char *line, int64_t lines,
+                               int64_t depth, int most_steps, cpu_matrix to) {
     vector square[LANES];
     UNROLLED
-    for (int64_t index = 0; index < LANES; index += parts, line += b->from.column_bytes) {
-        square[index] = index < columns
-                            ? load_along_k(format, line, element_bytes(format), b->depth, step)
-                            : broadcast(0);
+    for (int64_t index = 0; index < LANES; index += parts_of(format)) {
+        square[index] = index < lines ? load_along_k(format, line, element_bytes(format), depth, 0)
+                                      : broadcast(0);
         if (format == CPU_COMPLEX) {
             square[index + 1] = swap_pairs(square[index]) * alternate(b->b_sign, b->a_sign);
             square[index] *= alternate(1, -b->a_sign * b->b_sign);
         }
+        line += b->from.column_bytes;
+        __asm__("" : "+r"(line)); /* or GCC keeps a pointer for each line, on the stack */
     }
     transpose(square);
-    const int64_t steps = b->steps - step;
     UNROLLED
-    for (int index = 0; index < most_steps; index++)
-        if (index < steps)
-            store_vector(to.data + (step + index) * to.row_bytes, square[index]);
+    for (int step = 0; step < most_steps; step++) {
+        if (step < cpu_steps(format, depth))
+            store_vector(to.data, square[step]);
+        to.data += to.row_bytes;
+        __asm__("" : "+r"(to.data));
+    }
 }
 
-/* For a B whose elements are adjacent along K. */
+/* For a B whose elements are adjacent along K. Whole squares get a copy with no tests in it. */
 KERNEL_INLINE void pack_transposing(cpu_format format, const b_block *b) {
+    const int64_t side = format == CPU_BF16_PAIRS ? 2 * LANES : LANES / parts_of(format);
     for (int64_t column = 0; column < b->width; column += LANES) {
-        const cpu_matrix strip = packed_strip(b, column);
-        int64_t step = 0;
-        for (; step + LANES <= b->steps - (format == CPU_BF16_PAIRS); step += LANES)
-            pack_square(format, b, step, column, LANES, strip);
-        if (b->steps - step > LANES / 2)
-            pack_square(format, b, step, column, LANES, strip);
-        else if (step < b->steps)
-            pack_square(format, b, step, column, LANES / 2, strip);
+        const int64_t lines = b->width - column;
+        const char *line = b->from.data + column / parts_of(format) * b->from.column_bytes;
+        cpu_matrix to = packed_strip(b, column);
+        for (int64_t left = b->depth; left > 0; left -= side) {
+            if (left >= side && lines >= LANES)
+                pack_square(format, b, line, LANES, side, LANES, to);
+            else if (2 * left > side)
+                pack_square(format, b, line, lines, left, LANES, to);
+            else
+                pack_square(format, b, line, lines, left, LANES / 2, to);
+            line += side * element_bytes(format);
+            to.data += LANES * to.row_bytes;
+        }
     }
 }
 
