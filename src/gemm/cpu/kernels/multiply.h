@@ -56,10 +56,14 @@ KERNEL_INLINE void multiply_steps(register_tile sums, int64_t rows, int64_t vect
                    tile->b_stride_bytes};
     const int lanes = tile->b_lanes;
     uintptr_t ahead = tile->fetch.next;
-    for (int64_t left = tile->steps; left > 0; left -= CPU_STEPS_PER_ROUND) {
-        ahead = cpu_fetch_round(&tile->fetch, ahead);
+    for (int64_t left = tile->steps; left > 0;) {
+        int64_t steps = left;
+        if (tile->fetch.steps_per_round > 0) {
+            ahead = cpu_fetch_round(&tile->fetch, ahead);
+            steps = partition_min(left, CPU_STEPS_PER_ROUND);
+        }
+        left -= steps;
         /* Not unrolled: GCC then moves the sums between registers, and spills some. */
-        int64_t steps = partition_min(left, CPU_STEPS_PER_ROUND);
         __asm__("" : "+r"(steps));
         do
             multiply_step(sums, rows, vectors, &at, masked, lanes);
