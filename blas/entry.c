@@ -1,14 +1,6 @@
 /* The exported names, and the short path that small products take. */
 #include "general.h"
 
-enum {
-    SMALL_SIZE = 128 /* no product up to this m, n and k gains from a workspace */
-};
-
-BLAS_INLINE bool is_small(int64_t size) {
-    return size >= 1 && size <= SMALL_SIZE;
-}
-
 BLAS_INLINE bool multiply_if_small(blas_call call) {
     brim_queue *queue = atomic_load_explicit(&brim_blas_quiet_queue, memory_order_acquire);
     if (!queue || !is_small(call.m) || !is_small(call.n) || !is_small(call.k) ||

@@ -40,7 +40,9 @@ static brim_status multiply_in_library(const blas_call *call) {
         return status;
     const brim_gemm_problem problem = problem_of(*call);
     brim_gemm_operands operands = operands_of(*call);
-    void *workspace = brim_blas_workspace_borrow();
+    /* A small call that is first or logged must get the plan that the short path would. */
+    const bool needs_none = is_small(call->m) && is_small(call->n) && call->k <= SMALL_SIZE;
+    void *workspace = needs_none ? NULL : brim_blas_workspace_borrow();
     if (workspace) {
         operands.workspace.handle = workspace;
         operands.workspace_bytes = BLAS_WORKSPACE_BYTES;

@@ -6,6 +6,14 @@
 
 #include <stdatomic.h>
 
+enum {
+    SMALL_SIZE = 128 /* no product up to this m, n and k gains from a workspace */
+};
+
+BLAS_INLINE bool is_small(int64_t size) {
+    return size >= 1 && size <= SMALL_SIZE;
+}
+
 /* The CPU's queue once it is open, unless calls are logged. While it is NULL, all come here. */
 extern _Atomic(brim_queue *) brim_blas_quiet_queue __attribute__((visibility("hidden")));
 

@@ -124,6 +124,19 @@ def many_callers():
         list(pool.map(work, range(callers)))
 
 
+def address_space_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+
+
+def first_small_product():
+    """Prints how many bytes of address space it took."""
+    a, c = np.ones((4, 128), order="F"), np.zeros((4, 4), order="F")
+    before = address_space_bytes()
+    gemm("dgemm_", "NT", 1, a, a, 0, c)
+    print(address_space_bytes() - before)
+    np.testing.assert_array_equal(c, 128)
+
+
 def short_lived_threads():
     """Prints how many bytes of address space 200 threads left behind."""
     repeat, sizes = deep_product(0), []
@@ -131,7 +144,7 @@ def short_lived_threads():
         for _ in range(threads):
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(repeat).result()
-        sizes.append(int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE)
+        sizes.append(address_space_bytes())
     print(sizes[1] - sizes[0])
 
 

@@ -13,6 +13,12 @@ def test_callers_keep_out_of_each_others_workspace(scenario):
     assert all(workspaces)
 
 
+@pytest.mark.parametrize("log", [0, 1])
+def test_a_small_product_takes_no_workspace_when_first_or_logged(log):
+    result = run_scenario("first_small_product", BRIM_NUM_THREADS=1, BRIM_LOG=log)
+    assert int(result.stdout) < 4 << 20
+
+
 def test_threads_that_exit_leave_no_workspace_behind():
     result = run_scenario("short_lived_threads", BRIM_NUM_THREADS=2, MALLOC_ARENA_MAX=1)
     assert int(result.stdout) < 64 << 20  # one each would be 800 MiB
