@@ -11,7 +11,6 @@ enum {
     DOT_SLICE_EIGHTHS = 2,
     /* Register tiles in a group of rows: enough that a column-major A is read in whole lines. */
     GROUP_TILES = 4,
-    DOT_GROUP_TILES = 2,
     /* Up to this many rows are one group, so that a column-major A is read in long runs. */
     MAX_GROUP_ROWS = 128,
     /* With up to this many rows, a copy of B costs more than its aligned and adjacent loads gain.
@@ -21,8 +20,8 @@ enum {
     IN_PLACE_TILES = 3,
     /* An A whose steps along K are longer than this is worth copying. */
     NEAR_BYTES = 256,
-    /* Memory is fastest in runs of a page or more. */
-    STREAMED_RUN_BYTES = 4096,
+    /* Memory is fastest in runs of several pages, but two slices of them must fit the cache. */
+    STREAMED_RUNS_IN_CACHE = 128,
     STREAMED_SLICE_BYTES = 96 << 10,
     LEAST_DEPTH = 32,
     MAX_DOT_COLUMNS = 96,
@@ -42,8 +41,8 @@ static void cut_for_dots(cpu_blocking *b, const cpu_view *view, int64_t columns,
                          int64_t cache_bytes) {
     const cpu_kernel *kernel = b->kernel;
     b->columns = cpu_even_piece(columns, MAX_DOT_COLUMNS, kernel->row.tile_n);
-    b->depth = depth_for(b, cache_bytes / 8 * DOT_SLICE_EIGHTHS, kernel->row.tile_k / 4);
-    b->group_rows = DOT_GROUP_TILES * kernel->row.tile_m;
+    b->depth = depth_for(b, cache_bytes / 8 * DOT_SLICE_EIGHTHS, kernel->row.tile_k / 16);
+    b->group_rows = kernel->row.tile_m;
     b->packs_a = !cpu_reads_a(kernel, view->a.column_bytes);
     b->packs_b = !cpu_reads_b(kernel, view->b.row_bytes, view->b.column_bytes);
 }
@@ -60,7 +59,9 @@ static void cut_for_outer_products(cpu_blocking *b, const cpu_view *view, int64_
         b->rows <= MAX_GROUP_ROWS ? cpu_round_up(b->rows, row->tile_m) : GROUP_TILES * row->tile_m;
     b->depth = row->tile_k;
     if (few_rows && !along_k && !invariant) {
-        const int64_t most = cpu_round_up(STREAMED_RUN_BYTES / kernel->input_bytes, row->tile_n);
+        const int64_t run_bytes = partition_divide_up(cache_bytes, STREAMED_RUNS_IN_CACHE);
+        const int64_t most =
+            cpu_round_up(partition_divide_up(run_bytes, kernel->input_bytes), row->tile_n);
         b->columns = cpu_even_piece(columns, most, row->tile_n);
         b->depth = depth_for(b, STREAMED_SLICE_BYTES, LEAST_DEPTH);
     } else {

@@ -25,8 +25,8 @@ static const double partial_byte_seconds = 0.08e-9;   /* 512x512x128 as one tile
 /* A register tile with fewer sums than this waits on the latency of its multiply-adds. */
 static const double sums_to_hide_latency = 6;
 
-/* Starting a run of adjacent bytes costs as much as reading this many. */
-static const double run_start_bytes = 256;
+/* Starting a run of adjacent bytes costs as much as reading this many, or twice its own. */
+static const double run_start_bytes = 1024;
 static const double threads_to_halve_bandwidth = 16;
 
 /* A dot kernel's loads are many, and mostly straddle cache lines. */
@@ -64,7 +64,7 @@ static double read_seconds(const gemm_task *task, const cpu_kernel *kernel, int6
     const int64_t run_bytes = lines * kernel->input_bytes;
     const bool has_gaps = llabs(step_bytes) > run_bytes + CPU_LINE_BYTES;
     return kernel->input_bytes * read_byte_seconds *
-           (1 + (has_gaps ? run_start_bytes / (double)run_bytes : 0)) *
+           (1 + (has_gaps ? fmin(run_start_bytes / (double)run_bytes, 2) : 0)) *
            (1 + fmin(task->compute_units / threads_to_halve_bandwidth, 2));
 }
 

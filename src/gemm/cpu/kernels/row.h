@@ -11,7 +11,7 @@ enum {
      * A more often. Time 2048^3 to tune it. Under batch invariance it sets the order of summation.
      */
     SLICE_STEPS = BY_TYPE(256, 192),
-    DOT_SLICE_STEPS = 4096 / REAL_BYTES,
+    DOT_SLICE_STEPS = 16384 / REAL_BYTES, /* memory is fastest in runs of several pages */
     LANE_BITS = __builtin_ctz(LANES),
 };
 
