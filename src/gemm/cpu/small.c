@@ -21,6 +21,8 @@ enum {
     MAX_PACKED_STEPS = 128,
     PANEL_BYTES = MAX_PACKED_STEPS * 3 * CPU_LINE_BYTES,
     REDUCTION_COST = 5, /* of a dot product, in vector operations */
+    MAX_FETCHED_BYTES = 16 << 10,
+    RECENT_BITS = 7,
     TYPE_COUNT = BRIM_TYPE_COMPLEX_FP64 + 1,
 };
 
@@ -158,6 +160,33 @@ SMALL_INLINE bool prefers_dots(const cpu_kernel *kernel, const small_product *p)
                (p->rows * p->depth + along_k * kernel->lanes * kernel->column_bits);
 }
 
+/*
+ * There is no earlier work to hide misses behind, so they are all started at once. That would only
+ * slow an operand that is in the cache, as one that this thread has used lately is taken to be.
+ */
+SMALL_INLINE void fetch_if_new(uint32_t *recent, cpu_matrix x, int64_t rows, int64_t columns,
+                               int64_t bytes) {
+    const uint32_t tag = (uint32_t)((uintptr_t)x.data / CPU_LINE_BYTES) * 0x9E3779B1U;
+    uint32_t *slot = &recent[tag >> (32 - RECENT_BITS)];
+    if (*slot == tag)
+        return;
+    *slot = tag;
+    const int64_t span = span_bytes(x, rows, columns, bytes);
+    if (span > 2 * rows * columns * bytes)
+        return;
+    for (int64_t at = 0; at < partition_min(span, MAX_FETCHED_BYTES); at += CPU_LINE_BYTES)
+        __builtin_prefetch(x.data + at, 0, 2);
+}
+
+SMALL_INLINE void fetch_operands(const small_product *p, int64_t bytes) {
+    static _Thread_local uint32_t recent[1 << RECENT_BITS];
+    uint32_t *own = recent;
+    __asm__("" : "+r"(own)); /* or GCC calls the loader for its address at each use */
+    fetch_if_new(own, p->b, p->depth, p->columns, bytes);
+    fetch_if_new(own, p->a, p->rows, p->depth, bytes);
+    fetch_if_new(own, p->output.d, p->rows, p->columns, bytes);
+}
+
 /* The last two register tiles share what is left, as one with few sums is slow. */
 SMALL_INLINE int64_t next_piece(int64_t left, int64_t most) {
     return left <= most ? left : left < 2 * most ? (left + 1) >> 1 : most;
@@ -265,6 +294,7 @@ bool brim_cpu_gemm_run_small(const brim_device *device, const brim_gemm_problem 
                  " in=%s kernel=%s",
                  problem->m, problem->n, problem->k, brim_type_name(problem->a.type),
                  kernel->row.name);
+    fetch_operands(&p, kernel->input_bytes);
     multiply_small(kernel, &p);
     return true;
 }
