@@ -369,6 +369,5 @@ double brim_cuda_predict(const gemm_task *task, const gemm_candidate *candidate)
     const run_shape run = shape_run(&hopper_costs, task, candidate);
     const float ns = idle_ns(&run);
     const float weight = busy_weight(task) * busy_share(ns);
-    return 1e-9 * ns *
-           (weight > 0 ? 1 + weight * (least(busy_factor(&run), worst_slowdown) - 1) : 1);
+    return 1e-9 * ns * (weight > 0 ? busy_allowance(weight, busy_factor(&run)) : 1);
 }

@@ -58,13 +58,16 @@ static inline float busy_weight(const gemm_task *task) {
     return task->compute_units < task->device->info.compute_units ? 0 : 0.2F;
 }
 
-/* How much of that weight a run of this length gets: none up to 90 us, and all from 120. */
+static const float busy_from_ns = 90e3F;
+
+/* How much of that weight a run of this length gets: all of it from 30 us past the start. */
 static inline float busy_share(float ns) {
-    return most(0, least(1, (ns - 90e3F) * (1 / 30e3F)));
+    return most(0, least(1, (ns - busy_from_ns) * (1 / 30e3F)));
 }
 
-/* A worse slowdown counts as this, so that an idle device never pays over a tenth for the choice.
- */
-static const float worst_slowdown = 1.5F;
+/* The slowdown is capped, so that an idle device never pays over a tenth for the choice. */
+static inline float busy_allowance(float weight, float slowdown) {
+    return 1 + weight * (least(slowdown, 1.5F) - 1);
+}
 
 #endif

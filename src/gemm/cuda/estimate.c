@@ -68,10 +68,6 @@ static inline float only_if(bool open, float ns) {
     return ns + (open ? 0 : never_ns);
 }
 
-static inline float allowance(float weight, float slowdown) {
-    return 1 + weight * (least(slowdown, worst_slowdown) - 1);
-}
-
 /* What the ways to run one tiling have in common. */
 typedef struct tiling_costs {
     float load; /* tiles for each place */
@@ -189,12 +185,13 @@ void brim_cuda_estimate(const outline *problem, bool guess, estimates *list) {
         const float weight = o.busy_weight * busy_share(idle);
         const float left = most(1, list->places[i] - o.held_units * (t.groups > 1 ? 0.5F : 1));
         const float crowded = t.load * list->places[i] / left;
-        list->way_ns[WAY_WHOLE][i] = whole * allowance(weight, round_up(crowded) / waves);
+        list->way_ns[WAY_WHOLE][i] = whole * busy_allowance(weight, round_up(crowded) / waves);
         list->way_ns[WAY_EVEN][i] =
-            even * allowance(weight, t.load > 1 ? round_up(2 * crowded) / 2 / t.load : 2);
+            even * busy_allowance(weight, t.load > 1 ? round_up(2 * crowded) / 2 / t.load : 2);
         list->way_ns[WAY_CLUSTER][i] =
-            cluster * allowance(weight, most(1, round_up(crowded * near) / near_waves));
-        list->way_ns[WAY_WORKSPACE][i] = workspace * allowance(weight, round_up(crowded * parts));
+            cluster * busy_allowance(weight, most(1, round_up(crowded * near) / near_waves));
+        list->way_ns[WAY_WORKSPACE][i] =
+            workspace * busy_allowance(weight, round_up(crowded * parts));
         list->cluster_parts[i] = near;
         list->workspace_parts[i] = parts;
         const float fastest =

@@ -17,8 +17,6 @@ enum {
     FINALISTS = 2,
     /* Shorter runs than this mostly gain from taking half a unit. */
     SHORT_NS = 9000,
-    /* From here on, the cost model allows for a busy device. */
-    LONG_NS = 90000,
 };
 
 typedef struct sketch {
@@ -198,7 +196,7 @@ static float weigh_likeliest_way(const contest *c, const sketch *s) {
     if (s->way == WAY_WHOLE) {
         solution->schedule = BRIM_SCHEDULE_DATA_PARALLEL;
         solution->fixup = BRIM_FIXUP_NONE;
-        if (s->ns > LONG_NS && c->outlines[s->packing].spare_bytes > GEMM_COUNTER_BYTES)
+        if (s->ns > busy_from_ns && c->outlines[s->packing].spare_bytes > GEMM_COUNTER_BYTES)
             solution->launch = BRIM_LAUNCH_DYNAMIC;
     } else if (s->way == WAY_EVEN) {
         solution->schedule = BRIM_SCHEDULE_TWO_TILE;
