@@ -184,6 +184,22 @@ static inline int32_t cpu_last_lanes(const cpu_kernel *kernel, int64_t columns) 
     return (int32_t)(kernel->format == CPU_COMPLEX ? 2 * last : last);
 }
 
+/* Has a call read B where it lies. */
+static inline void cpu_aim_at_b(const cpu_kernel *kernel, cpu_micro_tile *tile, cpu_matrix b,
+                                int64_t columns) {
+    tile->b = b.data;
+    tile->b_stride_bytes = kernel->dot ? b.column_bytes : b.row_bytes;
+    tile->b_lanes = cpu_last_lanes(kernel, columns);
+}
+
+/* Has a call, whose steps are set, read a panel from pack_b. */
+static inline void cpu_aim_at_panel(const cpu_kernel *kernel, cpu_micro_tile *tile,
+                                    const char *panel, int64_t width) {
+    tile->b = panel;
+    tile->b_stride_bytes = (kernel->dot ? tile->steps : width * kernel->lanes) * kernel->word_bytes;
+    tile->b_lanes = kernel->lanes;
+}
+
 /* Has a call do an epilogue that it can, on the register tile at this place. */
 static inline void cpu_aim_at_output(const cpu_kernel *kernel, cpu_micro_tile *tile,
                                      const cpu_output *output, int64_t row, int64_t column,

@@ -256,14 +256,10 @@ SMALL_INLINE void multiply_small(const cpu_kernel *kernel, const small_product *
         columns = partition_min(left, width << kernel->column_bits);
         const cpu_matrix b = cpu_matrix_at(p->b, 0, column);
         if (reads_b) {
-            micro.b = b.data;
-            micro.b_stride_bytes = kernel->dot ? b.column_bytes : b.row_bytes;
-            micro.b_lanes = cpu_last_lanes(kernel, columns);
+            cpu_aim_at_b(kernel, &micro, b, columns);
         } else {
             kernel->pack_b(b, p->depth, columns, p->conjugate, panel);
-            micro.b = panel;
-            micro.b_stride_bytes = width * kernel->lanes * kernel->word_bytes;
-            micro.b_lanes = kernel->lanes;
+            cpu_aim_at_panel(kernel, &micro, panel, width);
         }
         if (is_direct)
             multiply_directly(kernel, p, &micro, column, columns);

@@ -149,18 +149,12 @@ static void plan_fetch(walk *w, int64_t row, int64_t rows) {
 static void aim_at_b(walk *w, int64_t column, int64_t columns, int64_t width) {
     const cpu_kernel *kernel = w->kernel;
     cpu_micro_tile *micro = &w->micro;
-    if (w->blocking->packs_b) {
-        micro->b =
-            w->scratch + w->blocking->packed_b_offset + column * micro->steps * kernel->sum_bytes;
-        micro->b_stride_bytes =
-            (kernel->dot ? micro->steps : width * kernel->lanes) * kernel->word_bytes;
-        micro->b_lanes = kernel->lanes;
-    } else {
-        const cpu_matrix b = cpu_matrix_at(w->tile->b, w->now.k, w->now.column + column);
-        micro->b = b.data;
-        micro->b_stride_bytes = kernel->dot ? b.column_bytes : b.row_bytes;
-        micro->b_lanes = cpu_last_lanes(kernel, columns);
-    }
+    const char *packed = w->scratch + w->blocking->packed_b_offset;
+    if (w->blocking->packs_b)
+        cpu_aim_at_panel(kernel, micro, packed + column * micro->steps * kernel->sum_bytes, width);
+    else
+        cpu_aim_at_b(kernel, micro, cpu_matrix_at(w->tile->b, w->now.k, w->now.column + column),
+                     columns);
 }
 
 /* Multiplies one register tile's rows by all of the slice of B, and moves past their sums. */
