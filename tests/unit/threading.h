@@ -13,7 +13,7 @@
 enum {
     M = 40,
     N = 56,
-    K = 100,
+    K = 120, /* too deep for the small path, so that brim_gemm uses its plan cache */
     WORKERS = 4,
     ONE_CALL_WORKSPACE_BYTES = 1 << 18,
 };
