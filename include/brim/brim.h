@@ -8,6 +8,9 @@
 #include <brim/executor.h>
 #include <brim/gemm.h>
 #include <brim/gemm_plan.h>
+#include <brim/kernel.h>
+#include <brim/launch.h>
+#include <brim/occupancy.h>
 #include <brim/partition.h>
 #include <brim/queue.h>
 #include <brim/settings.h>

@@ -14,6 +14,7 @@ typedef enum brim_status {
     BRIM_ERROR_OUT_OF_MEMORY = 6,
     BRIM_ERROR_DRIVER = 7,  /* the device's driver or the operating system refused */
     BRIM_ERROR_SETTING = 8, /* a BRIM_* variable has a bad value */
+    BRIM_ERROR_COMPILE = 9, /* a source did not compile; the message holds the compiler's log */
 } brim_status;
 
 /* A short name, such as "no solution". */

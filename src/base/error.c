@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Room for the start of a compiler's log. */
 enum {
-    MESSAGE_BYTES = 1024
+    MESSAGE_BYTES = 8192
 };
 
 static _Thread_local char message[MESSAGE_BYTES];
@@ -44,6 +45,8 @@ const char *brim_status_name(brim_status status) {
         return "driver error";
     case BRIM_ERROR_SETTING:
         return "bad setting";
+    case BRIM_ERROR_COMPILE:
+        return "compile error";
     }
     return "unknown status";
 }

@@ -11,6 +11,7 @@ enum {
 };
 
 typedef struct runtime_backend runtime_backend;
+typedef struct kernel_backend kernel_backend;
 
 struct brim_device {
     const runtime_backend *backend;
@@ -31,6 +32,7 @@ struct brim_queue {
 struct runtime_backend {
     const char *name;
     brim_backend kind;
+    const kernel_backend *kernels;
     /* How many devices there are; with none, `*absent_reason` says why. */
     int32_t (*count_devices)(const char **absent_reason);
     /* Fills `info`, but for its name and back end, and `state`. Called once for each device. */
