@@ -13,6 +13,9 @@ typedef struct brim_buffer {
     int64_t offset_bytes;
 } brim_buffer;
 
+/* What the address of every workspace must be a multiple of. */
+#define BRIM_WORKSPACE_ALIGNMENT 16
+
 /* Allocates memory aligned to 256 bytes. Zero bytes give a null handle. */
 BRIM_API brim_status brim_buffer_allocate(brim_device *device, int64_t bytes, brim_buffer *buffer);
 

@@ -84,8 +84,6 @@ typedef struct brim_gemm_operands {
     double beta_imaginary;
 } brim_gemm_operands;
 
-#define BRIM_WORKSPACE_ALIGNMENT 16
-
 /*
  * Plans, caches the plan and runs it. The operands' alignment is read off their addresses, and the
  * plan fits the workspace given, which may be none. It works during graph capture.

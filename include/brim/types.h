@@ -13,6 +13,15 @@ typedef enum brim_type {
     /* A real part, then an imaginary one. An address need only be aligned to a part. */
     BRIM_TYPE_COMPLEX_FP32 = 5,
     BRIM_TYPE_COMPLEX_FP64 = 6,
+    /* For reductions and scans. */
+    BRIM_TYPE_INT8 = 7,
+    BRIM_TYPE_INT16 = 8,
+    BRIM_TYPE_INT32 = 9,
+    BRIM_TYPE_INT64 = 10,
+    BRIM_TYPE_UINT8 = 11,
+    BRIM_TYPE_UINT16 = 12,
+    BRIM_TYPE_UINT32 = 13,
+    BRIM_TYPE_UINT64 = 14,
 } brim_type;
 
 /* The size of one element; 0 for a value that is no type. */

@@ -5,15 +5,27 @@
 static const name_table types = NAME_TABLE(
     "type", [BRIM_TYPE_FP16] = "fp16", [BRIM_TYPE_BF16] = "bf16", [BRIM_TYPE_FP32] = "fp32",
     [BRIM_TYPE_FP64] = "fp64", [BRIM_TYPE_COMPLEX_FP32] = "complex-fp32",
-    [BRIM_TYPE_COMPLEX_FP64] = "complex-fp64");
+    [BRIM_TYPE_COMPLEX_FP64] = "complex-fp64", [BRIM_TYPE_INT8] = "int8",
+    [BRIM_TYPE_INT16] = "int16", [BRIM_TYPE_INT32] = "int32", [BRIM_TYPE_INT64] = "int64",
+    [BRIM_TYPE_UINT8] = "uint8", [BRIM_TYPE_UINT16] = "uint16", [BRIM_TYPE_UINT32] = "uint32",
+    [BRIM_TYPE_UINT64] = "uint64");
 
 int32_t brim_type_bytes(brim_type type) {
     switch (type) {
+    case BRIM_TYPE_INT8:
+    case BRIM_TYPE_UINT8:
+        return 1;
+    case BRIM_TYPE_INT16:
+    case BRIM_TYPE_UINT16:
     case BRIM_TYPE_FP16:
     case BRIM_TYPE_BF16:
         return 2;
+    case BRIM_TYPE_INT32:
+    case BRIM_TYPE_UINT32:
     case BRIM_TYPE_FP32:
         return 4;
+    case BRIM_TYPE_INT64:
+    case BRIM_TYPE_UINT64:
     case BRIM_TYPE_FP64:
     case BRIM_TYPE_COMPLEX_FP32:
         return 8;

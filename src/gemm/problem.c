@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/sized.h"
+#include "base/types.h"
 
 #include <inttypes.h>
 
@@ -62,6 +63,10 @@ static brim_status normalize_layout(gemm_operand operand, brim_matrix_layout *la
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "gemm: the type of %s (%d) must be an element type",
                          brim_gemm_operand_name(operand), (int)layout->type);
+    if (type_is_integer(layout->type))
+        return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED,
+                         "gemm: the type of %s (%s) must be a floating-point type",
+                         brim_gemm_operand_name(operand), brim_type_name(layout->type));
     if (stated < 0 || (stated & (stated - 1)) != 0)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "gemm: the alignment of %s (%d) must be 0 or a power of two",
