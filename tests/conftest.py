@@ -28,6 +28,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     if not hasattr(config, "workerinput"):  # xdist's workers inherit the choice
+        machine.keep_caches_in_the_build()
         machine.choose_cuda_driver()
 
 

@@ -8,7 +8,9 @@
 #include <brim/settings.h>
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -99,9 +101,10 @@ typedef struct setting {
     const char *meaning;
 } setting;
 
-static settings parsed = {.workspace_limit_bytes = INT64_MAX};
+static settings parsed = {.workspace_limit_bytes = INT64_MAX, .cache_limit_bytes = 256 << 20};
 
 #define COUNT parse_count, "a whole number from 1 to 2147483647"
+#define BYTES parse_bytes, "a whole number of bytes, or of KiB, MiB or GiB, as in 32MiB"
 #define SWITCH parse_switch, "0 or 1"
 
 /* docs/settings.md lists the same. */
@@ -114,8 +117,13 @@ static const setting table[] = {
      "The instruction set of the CPU kernels"},
     {"BRIM_CUDA_DRIVER", (void *)&parsed.cuda_driver, parse_text, "the path of a shared library",
      "The CUDA driver to load in place of libcuda.so.1"},
-    {"BRIM_GEMM_WORKSPACE_LIMIT", &parsed.workspace_limit_bytes, parse_bytes,
-     "a whole number of bytes, or of KiB, MiB or GiB, as in 32MiB",
+    {"BRIM_NVRTC", (void *)&parsed.nvrtc, parse_text, "the path of a shared library",
+     "The NVRTC to load, which compiles CUDA kernels at run time"},
+    {"BRIM_CACHE_DIR", (void *)&parsed.cache_dir, parse_text, "the path of a folder",
+     "Where compiled kernels are kept"},
+    {"BRIM_CACHE_LIMIT", &parsed.cache_limit_bytes, BYTES,
+     "The most that compiled kernels may take on disk; 0 keeps none"},
+    {"BRIM_GEMM_WORKSPACE_LIMIT", &parsed.workspace_limit_bytes, BYTES,
      "The most workspace that a solution may need"},
     {"BRIM_GEMM_COMPUTE_UNITS", &parsed.compute_units, COUNT,
      "The most compute units that a product may occupy"},
@@ -194,7 +202,17 @@ static int32_t ranks_on_node(void) {
     return slurm_tasks_on_node();
 }
 
+/* By the XDG rules, a relative path counts as unset. */
+static const char *users_cache_dir(void) {
+    static char path[PATH_MAX];
+    const bool named = *variable("XDG_CACHE_HOME") == '/';
+    const char *root = variable(named ? "XDG_CACHE_HOME" : "HOME");
+    const int length = snprintf(path, sizeof path, "%s%s/brim", root, named ? "" : "/.cache");
+    return *root == '/' && length < PATH_MAX ? path : NULL;
+}
+
 static void read_environment(void) {
+    parsed.cache_dir = users_cache_dir();
     parsed.openmp_threads = first_count(variable("OMP_NUM_THREADS"));
     parsed.ranks_on_node = ranks_on_node();
     for (int32_t index = 0; index < SETTING_COUNT; index++) {

@@ -21,6 +21,9 @@ const char *brim_cpu_isa_name(cpu_isa isa);
 typedef struct settings {
     const char *device;            /* BRIM_DEVICE */
     const char *cuda_driver;       /* BRIM_CUDA_DRIVER */
+    const char *nvrtc;             /* BRIM_NVRTC */
+    const char *cache_dir;         /* BRIM_CACHE_DIR, or the user's; NULL if there is none */
+    int64_t cache_limit_bytes;     /* BRIM_CACHE_LIMIT, or its default */
     bool log;                      /* BRIM_LOG */
     int32_t threads;               /* BRIM_NUM_THREADS */
     cpu_isa isa;                   /* BRIM_CPU_ISA */

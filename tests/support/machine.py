@@ -54,6 +54,12 @@ def run_python(source, device=None, timeout_seconds=300, **settings):
     return result.stdout
 
 
+def keep_caches_in_the_build():
+    """Compiled kernels then stay out of the home folder, in child processes too."""
+    os.environ.pop("BRIM_CACHE_DIR", None)
+    os.environ["XDG_CACHE_HOME"] = str(BUILD_DIR / "cache")
+
+
 def choose_cuda_driver():
     """Puts the GPU model in the driver's place, unless there is a GPU or a driver was named."""
     if "BRIM_CUDA_DRIVER" in os.environ or not GPU_MODEL.exists():

@@ -1,6 +1,7 @@
 # Each test_*.c is one program and one CTest test. Its EXTENDED_TESTs are a second, with that label.
 add_library(unit_harness STATIC harness.c)
 target_include_directories(unit_harness PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(unit_harness PRIVATE CACHE_HOME="${PROJECT_BINARY_DIR}/cache")
 
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source ${test_sources})

@@ -114,6 +114,7 @@ static int run_named(const char *name) {
 }
 
 int main(int argc, char **argv) {
+    setenv("XDG_CACHE_HOME", CACHE_HOME, 1); /* compiled kernels stay out of the home folder */
     const bool extended = argc > 1 && strcmp(argv[1], "--extended") == 0;
     if (argc > 1 && !extended)
         return run_named(argv[1]);

@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* A kernel loops over the work-items of its group, so no hardware sets this. */
+enum {
+    MAX_GROUP_SIZE = 1 << 20
+};
+
 /* On x86 these also check that the operating system saves the registers. */
 static bool has_isa(cpu_isa isa) {
 #if defined __x86_64__
@@ -49,7 +54,7 @@ void brim_cpu_describe(cpu_machine *machine, brim_device_info *info) {
     info->model = machine->model;
     info->architecture = brim_cpu_isa_name(machine->isa);
     info->compute_units = brim_cpu_thread_count();
-    info->max_group_size = 1;
+    info->max_group_size = MAX_GROUP_SIZE;
     info->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     info->local_memory_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 << 10);
     info->l2_cache_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 << 10);

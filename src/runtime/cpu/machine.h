@@ -16,6 +16,8 @@ static inline const cpu_machine *cpu_machine_of(const brim_device *device) {
     return device->state;
 }
 
+extern const kernel_backend brim_cpu_kernels;
+
 /* Fills `machine`, and the fields of `info` that describe hardware. */
 void brim_cpu_describe(cpu_machine *machine, brim_device_info *info);
 

@@ -52,6 +52,7 @@ static brim_status read_buffer(brim_queue *queue, void *to, brim_buffer from, in
 const runtime_backend brim_cpu_runtime = {
     .name = "cpu",
     .kind = BRIM_BACKEND_CPU,
+    .kernels = &brim_cpu_kernels,
     .count_devices = count_devices,
     .open_device = open_device,
     .allocate = allocate,
