@@ -22,6 +22,7 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 add_library(brim_objects OBJECT ${library_sources})
 target_include_directories(brim_objects PUBLIC include src)
 target_link_libraries(brim_objects PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
+include(src/runtime/cuda/kernels.cmake)
 include(src/gemm/cpu/kernels.cmake)
 include(src/gemm/cuda/kernels.cmake)
 

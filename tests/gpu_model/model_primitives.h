@@ -1,6 +1,6 @@
 /*
- * The names of src/gemm/cuda/kernels/primitives.h, which states their contracts, on the host. That
- * header includes this one where BRIM_GPU_MODEL is defined.
+ * The names of src/runtime/cuda/kernels/primitives.h, which states their contracts, on the host.
+ * That header includes this one where BRIM_GPU_MODEL is defined.
  */
 #ifndef BRIM_GPU_MODEL_MODEL_PRIMITIVES_H
 #define BRIM_GPU_MODEL_MODEL_PRIMITIVES_H

@@ -1,6 +1,6 @@
 #include "planted.h"
 
-#include "gemm/cuda/kernels/primitives.h"
+#include "runtime/cuda/kernels/primitives.h"
 
 #include <stddef.h>
 

@@ -3,8 +3,8 @@
 #define BRIM_GEMM_CUDA_KERNELS_CONFIG_H
 
 #include "gemm/cuda/kernels/parameters.h"
-#include "gemm/cuda/kernels/primitives.h"
 #include "gemm/cuda/kernels/shape.h"
+#include "runtime/cuda/kernels/primitives.h"
 
 enum {
     PINGPONG = SHAPE_HAS(FLAVOR, pingpong),

@@ -3,9 +3,9 @@
 #ifndef BRIM_GEMM_CUDA_KERNELS_EPILOGUE_H
 #define BRIM_GEMM_CUDA_KERNELS_EPILOGUE_H
 
-#include "gemm/cuda/kernels/counts.h"
 #include "gemm/cuda/kernels/parameters.h"
-#include "gemm/cuda/kernels/primitives.h"
+#include "runtime/cuda/kernels/counts.h"
+#include "runtime/cuda/kernels/primitives.h"
 
 enum {
     MAX_EPILOGUE_VALUES = 16

@@ -2,9 +2,9 @@
 #ifndef BRIM_GEMM_CUDA_KERNELS_FETCH_H
 #define BRIM_GEMM_CUDA_KERNELS_FETCH_H
 
-#include "gemm/cuda/kernels/counts.h"
 #include "gemm/cuda/kernels/parameters.h"
-#include "gemm/cuda/kernels/primitives.h"
+#include "runtime/cuda/kernels/counts.h"
+#include "runtime/cuda/kernels/primitives.h"
 
 /*
  * One thread's runs: the same eight positions of up to four lines. The lines are a multiple of

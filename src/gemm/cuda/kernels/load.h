@@ -5,8 +5,8 @@
 #ifndef BRIM_GEMM_CUDA_KERNELS_LOAD_H
 #define BRIM_GEMM_CUDA_KERNELS_LOAD_H
 
-#include "gemm/cuda/kernels/counts.h"
 #include "gemm/cuda/kernels/work.h"
+#include "runtime/cuda/kernels/counts.h"
 
 enum {
     MAX_BOXES = ((TILE_M > TILE_N ? TILE_M : TILE_N) + 63) / 64

@@ -3,9 +3,9 @@
 #define BRIM_GEMM_CUDA_KERNELS_PLACE_H
 
 #include "gemm/cuda/kernels/parameters.h"
-#include "gemm/cuda/kernels/primitives.h"
 #include "partition/slots.h"
 #include "partition/tile_order.h"
+#include "runtime/cuda/kernels/primitives.h"
 
 DEVICE partition partition_of(const gemm_sharing *sharing) {
     const int32_t *w = sharing->work;

@@ -2,9 +2,9 @@
 #ifndef BRIM_GEMM_CUDA_KERNELS_WORK_H
 #define BRIM_GEMM_CUDA_KERNELS_WORK_H
 
-#include "gemm/cuda/kernels/counters.h"
 #include "gemm/cuda/kernels/pipeline.h"
 #include "gemm/cuda/kernels/place.h"
+#include "runtime/cuda/kernels/counters.h"
 
 /* An item is three runs of four words, so that each phase holds only what it needs in registers. */
 typedef struct item_loop {

@@ -1,13 +1,14 @@
 /*
- * Everything that the kernels ask of the hardware, and all inline PTX. The GPU model in the tests
+ * What the kernels ask of the hardware, with its inline PTX. The GPU model in the tests
  * supplies the same names on the host.
  *
  * A shared address is 32 bits, in this group's shared memory; `peer_address` makes one that reaches
  * another group of the cluster. A global address is 64 bits. Arguments called constant must be
- * known when the caller is compiled.
+ * known when the caller is compiled. Before sm_90, where kernels never overlap, the calls that
+ * serve their overlap do nothing.
  */
-#ifndef BRIM_GEMM_CUDA_KERNELS_PRIMITIVES_H
-#define BRIM_GEMM_CUDA_KERNELS_PRIMITIVES_H
+#ifndef BRIM_RUNTIME_CUDA_KERNELS_PRIMITIVES_H
+#define BRIM_RUNTIME_CUDA_KERNELS_PRIMITIVES_H
 
 #ifdef BRIM_GPU_MODEL
 #include "model_primitives.h"
@@ -87,13 +88,17 @@ DEVICE void cluster_wait(void) {
 /* Waits until the stream's previous kernel has ended and its writes are visible. Before this a
  * thread must not touch global memory, except to prefetch it into L2. */
 DEVICE void wait_for_previous_kernel(void) {
+#if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 /* Once every group has said so, the stream's next kernel may start its prologue. Said before the
  * wait, this lets its groups crowd onto the few units that have room so early. */
 DEVICE void allow_next_kernel(void) {
+#if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
+#endif
 }
 
 /* A whole warpgroup changes how many registers each of its threads has, to a constant. */
@@ -261,8 +266,10 @@ DEVICE void tma_prefetch_to_l2(const void *map, int32_t x, int32_t y, int32_t z)
 
 /* Both are multiples of 16. */
 DEVICE void prefetch_to_l2(uint64_t address, uint32_t bytes) {
+#if __CUDA_ARCH__ >= 900
     asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(bytes)
                  : "memory");
+#endif
 }
 
 /* Completes the whole box's bytes on `barrier`, whatever part of it lies outside the tensor. */

@@ -7,10 +7,10 @@
  * payloads that the hardware never makes, so no partial sums that another plan left behind can pass
  * for it.
  */
-#ifndef BRIM_GEMM_CUDA_KERNELS_COUNTERS_H
-#define BRIM_GEMM_CUDA_KERNELS_COUNTERS_H
+#ifndef BRIM_RUNTIME_CUDA_KERNELS_COUNTERS_H
+#define BRIM_RUNTIME_CUDA_KERNELS_COUNTERS_H
 
-#include "gemm/cuda/kernels/primitives.h"
+#include "runtime/cuda/kernels/primitives.h"
 
 #define COUNTER_TAG 0xfff5c3a97fb1d46bULL
 #define COUNTER_PUBLISHED (1ULL << 32)
