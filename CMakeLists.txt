@@ -25,6 +25,7 @@ target_link_libraries(brim_objects PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 include(src/runtime/cuda/kernels.cmake)
 include(src/gemm/cpu/kernels.cmake)
 include(src/gemm/cuda/kernels.cmake)
+include(src/parallel/sources.cmake)
 
 add_library(brim SHARED)
 target_link_libraries(brim PRIVATE brim_objects)

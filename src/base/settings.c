@@ -81,6 +81,37 @@ static bool parse_tile(const char *text, void *field) {
     return false;
 }
 
+static void skip_blanks(const char **text) {
+    *text += strspn(*text, " \t");
+}
+
+/* Moves `*text` past the word and any blanks, if it starts with that word in either case. */
+static bool skip_word(const char **text, const char *word) {
+    skip_blanks(text);
+    if (strncasecmp(*text, word, strlen(word)) != 0)
+        return false;
+    *text += strlen(word);
+    skip_blanks(text);
+    return true;
+}
+
+static bool parse_group_sizes(const char *text, void *field) {
+    group_size_preference sizes = {0};
+    do {
+        const bool any = skip_word(&text, "*");
+        const bool cpu = any || skip_word(&text, "cpu");
+        const bool gpu = any || (!cpu && skip_word(&text, "gpu"));
+        int64_t size;
+        if (!(cpu || gpu) || !skip_word(&text, ":") || !read_number(&text, 1, INT32_MAX, &size))
+            return false;
+        sizes.cpu = cpu ? (int32_t)size : sizes.cpu;
+        sizes.gpu = gpu ? (int32_t)size : sizes.gpu;
+    } while (skip_word(&text, ",") && *text);
+    if (!*text)
+        *(group_size_preference *)field = sizes;
+    return !*text;
+}
+
 static bool parse_isa(const char *text, void *field) {
     return brim_name_find(&instruction_sets, text, field);
 }
@@ -138,6 +169,9 @@ static const setting table[] = {
      "Partition for this many times the workers that fit at once"},
     {"BRIM_STREAMK_DATA_PARALLEL", &parsed.data_parallel, SWITCH,
      "Override any schedule with data-parallel, which needs no workspace"},
+    {"BRIM_REDUCTION_PREFERRED_WORKGROUP_SIZE", &parsed.reduction_group_size, parse_group_sizes,
+     "a list of cpu, gpu or * with a size of at least 1, as in cpu:16,gpu:256",
+     "The group size of reductions and scans, up to each kernel's limit"},
 };
 
 enum {

@@ -17,6 +17,12 @@ typedef enum cpu_isa {
 
 const char *brim_cpu_isa_name(cpu_isa isa);
 
+/* For devices of each kind; 0 where none is preferred. */
+typedef struct group_size_preference {
+    int32_t cpu;
+    int32_t gpu;
+} group_size_preference;
+
 /* Zero or NULL where a variable is unset, unless noted. */
 typedef struct settings {
     const char *device;            /* BRIM_DEVICE */
@@ -35,6 +41,8 @@ typedef struct settings {
     int32_t workers;               /* BRIM_GEMM_WORKERS */
     int32_t grid_multiplier;       /* BRIM_GEMM_GRID_MULTIPLIER */
     bool data_parallel;            /* BRIM_STREAMK_DATA_PARALLEL */
+
+    group_size_preference reduction_group_size; /* BRIM_REDUCTION_PREFERRED_WORKGROUP_SIZE */
 
     /* Other programs' variables. A value that makes no sense counts as unset. */
     int32_t openmp_threads; /* the first number of OMP_NUM_THREADS */

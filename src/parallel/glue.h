@@ -1,6 +1,6 @@
 /*
- * Turns a problem into kernel text, for CUDA and OpenCL alike. The text is prelude.h, the user's
- * source, the definitions below, and then the back end's kernels. It is both C and C++.
+ * Turns a problem into kernel text, for CUDA and OpenCL alike. The text is text/prelude.h, the
+ * user's source, the definitions below, and then the back end's kernels. It is both C and C++.
  *
  *   BRIM_PATTERN, BRIM_STRATEGY    the plan's, as numbers
  *   BRIM_PARAMETERS                ends a kernel's parameters; its first is int64_t brim_count
@@ -38,5 +38,14 @@ brim_status brim_parallel_write_text(const brim_parallel_plan *plan,
 /* Writes the arguments for BRIM_PARAMETERS, which point into `run`, and gives their count. */
 int32_t brim_parallel_list_arguments(const brim_parallel_plan *plan, const parallel_run *run,
                                      brim_argument arguments[GLUE_MAX_ARGUMENTS]);
+
+/* Writes the arguments for one BRIM_BUFFER(name), and gives the place after them. */
+brim_argument *brim_parallel_add_buffer(const brim_parallel_plan *plan, const brim_buffer *buffer,
+                                        brim_argument *next);
+
+static inline brim_argument glue_number(const int64_t *number) {
+    return (brim_argument){
+        .kind = BRIM_ARGUMENT_VALUE, .value_bytes = sizeof *number, .value = number};
+}
 
 #endif

@@ -1,0 +1,7 @@
+#include "parallel/cpu/kernel.h"
+
+#ifdef __x86_64__
+#define TARGET __attribute__((target("avx512f")))
+#define KERNELS brim_cpu_parallel_avx512
+#include "parallel/cpu/kernels/loops.h"
+#endif

@@ -1,0 +1,4 @@
+/* The compiler's baseline, which has SSE2 or NEON. */
+#define TARGET
+#define KERNELS brim_cpu_parallel_portable
+#include "parallel/cpu/kernels/loops.h"
