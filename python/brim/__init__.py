@@ -16,6 +16,7 @@ from ._errors import (
 )
 from ._library import version
 from ._matmul import matmul
+from ._parallel import reduce, scan
 from ._plan import Partition, Plan
 from ._problem import Layout, Problem, describe
 from ._search import Kernel, Preference, Solution, catalogue, find_solutions, rejections
@@ -51,6 +52,8 @@ __all__ = [
     "find_solutions",
     "itemsize",
     "matmul",
+    "reduce",
     "rejections",
+    "scan",
     "version",
 ]

@@ -1,12 +1,13 @@
 """Element types, under Brim's names."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from ._errors import UnsupportedError
 
-DType = Literal["fp16", "bf16", "fp32", "fp64", "complex-fp32", "complex-fp64"]
+_Integer = Literal["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
+DType = Literal["fp16", "bf16", "fp32", "fp64", "complex-fp32", "complex-fp64", _Integer]
 
 ITEMSIZES: dict[DType, int] = {
     "fp16": 2,
@@ -15,6 +16,7 @@ ITEMSIZES: dict[DType, int] = {
     "fp64": 8,
     "complex-fp32": 8,
     "complex-fp64": 16,
+    **{name: np.dtype(name).itemsize for name in get_args(_Integer)},
 }
 
 # What NumPy (with ml_dtypes), PyTorch and CuPy call them.
@@ -25,6 +27,7 @@ LONG_NAMES: dict[DType, str] = {
     "fp64": "float64",
     "complex-fp32": "complex64",
     "complex-fp64": "complex128",
+    **{name: name for name in get_args(_Integer)},
 }
 _OF_NAME = {name: dtype for dtype, long in LONG_NAMES.items() for name in (dtype, long)}
 

@@ -95,7 +95,7 @@ class _Torch:
             raise UnsupportedError(f"{name} must be a dense tensor with no pending negation")
         if array.requires_grad and torch.is_grad_enabled():
             raise UnsupportedError(
-                f"{name} requires a gradient, which brim.matmul does not record:"
+                f"{name} requires a gradient, which Brim does not record:"
                 " detach it, or use torch.no_grad()"
             )
         dtype, shape = as_dtype(array.dtype), tuple(array.shape)

@@ -15,8 +15,9 @@ _HANDLE = c_void_p
 _NEW_HANDLE = POINTER(c_void_p)
 _PROBLEM = POINTER(structs.GemmProblem)
 _SOLUTION = POINTER(structs.GemmSolution)
+_PARALLEL_OPERANDS = POINTER(structs.ParallelOperands)
 _SEARCH = (_HANDLE, _PROBLEM, POINTER(structs.GemmPreference))
-_ENUMS = ("type", "activation", "schedule", "launch_style", "fixup")
+_ENUMS = ("type", "activation", "schedule", "launch_style", "fixup", "operator", "strategy")
 
 # The result, then the arguments, of each function; names lack their "brim_".
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
@@ -46,6 +47,11 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gemm_plan_get_solution": (_STATUS, _HANDLE, _SOLUTION),
     "gemm_plan_get_partition": (_STATUS, _HANDLE, POINTER(structs.Partition)),
     "gemm_run": (_STATUS, _HANDLE, _HANDLE, POINTER(structs.GemmOperands)),
+    "parallel_plan_create": (_STATUS, _HANDLE, POINTER(structs.ParallelProblem), _NEW_HANDLE),
+    "parallel_plan_destroy": (None, _HANDLE),
+    "parallel_plan_get_info": (_STATUS, _HANDLE, c_void_p),
+    "parallel_plan_get_workspace": (_STATUS, _HANDLE, c_int64, c_void_p, POINTER(c_int64)),
+    "parallel_run": (_STATUS, _HANDLE, _HANDLE, _PARALLEL_OPERANDS, c_void_p, c_void_p),
     **{f"{enum}_name": (c_char_p, c_int32) for enum in _ENUMS},
     **{f"{enum}_from_name": (_STATUS, c_char_p, POINTER(c_int32)) for enum in _ENUMS},
 }

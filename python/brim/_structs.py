@@ -117,3 +117,37 @@ class PartitionSummary(Sized):
 
 
 RejectionVisitor = ctypes.CFUNCTYPE(None, ctypes.POINTER(GemmSolution), c_char_p, c_void_p)
+
+
+class Reduction(Sized):
+    _fields_ = (
+        _fields(c_int32, "op type input_type array_length")
+        + _fields(c_char_p, "transform")
+        + _fields(c_void_p, "transform_callback")
+        + _fields(c_char_p, "value_type combine")
+        + _fields(c_void_p, "combine_callback identity")
+        + _fields(c_int32, "value_bytes commutative")
+    )
+
+
+class ParallelProblem(Sized):
+    _fields_ = (
+        _fields(c_int32, "pattern strategy")
+        + _fields(c_char_p, "source")
+        + _fields(ctypes.POINTER(c_char_p), "parameters")
+        + _fields(c_char_p, "body")
+        + _fields(c_void_p, "body_callback")
+        + _fields(ctypes.POINTER(Reduction), "reductions")
+        + _fields(c_int64, "reduction_count")
+    )
+
+
+class ParallelOperands(Sized):
+    _fields_ = (
+        _fields(c_int64, "count")
+        + _fields(ctypes.POINTER(Buffer), "inputs outputs initials")
+        + _fields(c_void_p, "arguments")
+        + _fields(c_int64, "argument_count")
+        + _fields(Buffer, "workspace")
+        + _fields(c_int64, "workspace_bytes")
+    )

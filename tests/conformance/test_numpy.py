@@ -131,7 +131,7 @@ COMPLEX = {"a": A + 0j, "b": B + 0j, "out": None}
         ({"a": np.array(1, np.float32)}, INVALID, "at least one axis"),
         ({"b": integers(5, 2)}, INVALID, r"out \(4, 3\) must be the product's \(4, 2\)"),
         ({"a": A.tolist()}, UNSUPPORTED, r"a \(a list\) must be a NumPy array"),
-        ({"a": A.astype(np.int32)}, UNSUPPORTED, r"\(int32\) must be one of"),
+        ({"a": A.astype(np.int32)}, UNSUPPORTED, r"\(int32\) must be a floating-point type"),
         ({"a": A.astype(">f4")}, UNSUPPORTED, r"\(>f4\) must be one of"),
         ({"a": np.ma.masked_less(A, 0)}, UNSUPPORTED, "masked"),
         ({"a": MISALIGNED}, INVALID, "multiples of its element's size"),

@@ -14,9 +14,9 @@ typedef unsigned long uint64_t;
 #endif
 
 #ifdef __CUDACC__
-#define BRIM_FUNCTION static __device__ inline
+#define BRIM_FUNCTION static __device__ inline __attribute__((unused))
 #else
-#define BRIM_FUNCTION static inline
+#define BRIM_FUNCTION static inline __attribute__((unused))
 #endif
 
 #ifdef __OPENCL_VERSION__

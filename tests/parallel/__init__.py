@@ -1,0 +1,1 @@
+"""The conformance suite of for, reduce and scan."""

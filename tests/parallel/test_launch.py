@@ -1,0 +1,130 @@
+"""Group sizes, occupancy and kernels' limits, none of which may change a bit."""
+
+import numpy as np
+import pytest
+
+from support import machine
+
+from .common import (
+    REDUCE,
+    REDUCE_AND_SCAN,
+    SOURCE,
+    Plan,
+    Policy,
+    Term,
+    is_slow,
+    large_count,
+    percent,
+    plan_for,
+    strategies,
+)
+from .reference import GROW, MATRIX, SUM, assert_same, check, matrices, running
+
+
+def noise(count):
+    return (np.random.default_rng(0).standard_normal(count) / 1000).astype(np.float32)
+
+
+@REDUCE_AND_SCAN
+@pytest.mark.parametrize("term", [SUM, GROW], ids=["sum", "custom"])
+def test_bits_follow_from_the_count_and_type_alone(device, pattern, term):
+    values = noise(large_count(device))
+    results = set()
+    for strategy in strategies(device, pattern):
+        plan = plan_for(device, pattern, term, strategy=strategy)
+        results.add(plan.run(values, shifted=True)[0].tobytes())
+        assert plan.report.group_size == plan.info.group_size
+        for policy in (
+            Policy(group_size=1),
+            percent(0, group_size=97),
+            percent(50, group_size=2**30),
+        ):
+            results.add(plan.run(values, policy=policy)[0].tobytes())
+            assert plan.report.group_size == min(policy.group_size, plan.info.max_group_size)
+            assert 0 < plan.report.occupancy <= 1
+            assert (
+                policy.occupancy_percent or not policy.occupancy or plan.report.groups_per_unit == 1
+            )
+    assert len(results) == 1
+
+
+def test_a_request_does_not_leak_into_the_next_run(device):
+    plan, reports = plan_for(device, REDUCE, SUM), []
+    for policy in (None, percent(0, group_size=97), None):
+        before = policy and bytes(policy)
+        check(plan, large_count(device), policy=policy)
+        assert before == (policy and bytes(policy))
+        reports.append(bytes(plan.report))
+    assert reports[0] == reports[2] != reports[1]
+
+
+@REDUCE_AND_SCAN
+def test_a_kernel_that_cannot_have_the_largest_group(device, pattern):
+    """The comment in the source limits the GPU model's kernel as registers limit a real one."""
+    plan = Plan(device, pattern, MATRIX, source=f"{SOURCE}// model registers: 87\n")
+    if device.name.startswith("cuda"):
+        assert plan.info.max_group_size < device.max_group_size == 1024
+    values = matrices(1500 if is_slow(device) else 30_011)
+    wanted = running(np.matmul, values)[-1 if pattern == REDUCE else 0 :]
+    assert_same(plan.run(values, policy=Policy(group_size=1024))[0], wanted)
+    assert plan.report.group_size == min(1024, plan.info.max_group_size)
+
+
+@REDUCE_AND_SCAN
+def test_the_largest_value(device, pattern):
+    plan = Plan(device, pattern, Term("sum", "uint64", length=128))
+    assert plan.info.max_group_size < device.max_group_size
+    check(plan, 700, policy=Policy(group_size=device.max_group_size))
+    assert plan.report.group_size == plan.info.max_group_size
+
+
+PREFERRED = """
+import brim
+from parallel.common import REDUCE, Plan, Policy
+from parallel.reference import SUM, check
+plan = Plan(brim.device({name!r}), REDUCE, SUM)
+for policy in (None, Policy(group_size=97)):
+    check(plan, 20_011, policy=policy)
+    print(plan.report.group_size)
+print(plan.info.group_size, plan.info.max_group_size)
+"""
+
+
+@pytest.mark.parametrize(
+    ("setting", "on_cpu", "on_gpu"),
+    [("*:64, GPU:1 ,cpu:97,", 97, 1), ("cpu:16,gpu:256,*:99999999", 99999999, 99999999)],
+)
+def test_the_preferred_group_size(device, setting, on_cpu, on_gpu):
+    source = PREFERRED.format(name=device.name)
+    output = machine.run_python(source, device, BRIM_REDUCTION_PREFERRED_WORKGROUP_SIZE=setting)
+    preferred, asked, stated, limit = map(int, output.split())
+    is_gpu = device.name.startswith("cuda") or "NVIDIA" in device.model
+    assert preferred == stated == min(on_gpu if is_gpu else on_cpu, limit)
+    assert asked == 97
+
+
+@pytest.mark.parametrize("setting", ["64", "cpu:0", "tpu:8", "cpu:16;gpu:32", "gpu:"])
+def test_a_bad_preference_is_an_error(setting):
+    source = "import brim\ntry: brim.device('cpu')\nexcept brim.SettingError as x: print(x)"
+    output = machine.run_python(source, BRIM_REDUCTION_PREFERRED_WORKGROUP_SIZE=setting)
+    assert f'WORKGROUP_SIZE ("{setting}") must be a list of cpu, gpu or *' in output
+
+
+DIGEST = """
+import hashlib, numpy as np, brim
+digest, generator = hashlib.sha256(), np.random.default_rng(0)
+for dtype in ("f2", "f4", "f8"):
+    x = (1 + generator.standard_normal(700_001) / 1000).astype(dtype)
+    for op in ("sum", "product", "max", "argmin"):
+        for result in (brim.reduce(x, op), brim.scan(x, op), brim.scan(x, op, exclusive=True)):
+            digest.update(result.tobytes())
+print(digest.hexdigest())
+"""
+
+
+def test_the_cpu_gives_equal_bits_with_any_threads_and_instruction_set():
+    digests = {
+        machine.run_python(DIGEST, BRIM_NUM_THREADS=threads, BRIM_CPU_ISA=isa)
+        for threads, isa in ((1, "auto"), (3, "avx2"), (7, "portable"))
+    }
+    assert len(digests) == 1
