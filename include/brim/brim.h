@@ -11,6 +11,7 @@
 #include <brim/kernel.h>
 #include <brim/launch.h>
 #include <brim/occupancy.h>
+#include <brim/opencl.h>
 #include <brim/parallel.h>
 #include <brim/partition.h>
 #include <brim/queue.h>

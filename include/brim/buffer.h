@@ -6,7 +6,8 @@
 
 /*
  * A place in a device's memory. On the CPU and on CUDA the handle is a pointer, from any allocator:
- * `(brim_buffer){.handle = pointer}`. This struct never grows.
+ * `(brim_buffer){.handle = pointer}`. On OpenCL it is a cl_mem of the device's context. This struct
+ * never grows.
  */
 typedef struct brim_buffer {
     void *handle;
@@ -16,7 +17,7 @@ typedef struct brim_buffer {
 /* What the address of every workspace must be a multiple of. */
 #define BRIM_WORKSPACE_ALIGNMENT 16
 
-/* Allocates memory aligned to 256 bytes. Zero bytes give a null handle. */
+/* Allocates memory aligned to 256 bytes, or a cl_mem. Zero bytes give a null handle. */
 BRIM_API brim_status brim_buffer_allocate(brim_device *device, int64_t bytes, brim_buffer *buffer);
 
 /* Frees what brim_buffer_allocate gave. A null handle is ignored. */

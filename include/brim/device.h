@@ -10,11 +10,12 @@ typedef struct brim_device brim_device;
 typedef enum brim_backend {
     BRIM_BACKEND_CPU = 1,
     BRIM_BACKEND_CUDA = 2,
+    BRIM_BACKEND_OPENCL = 3,
 } brim_backend;
 
 typedef struct brim_backend_info {
     size_t struct_size;
-    const char *name;          /* "cpu" or "cuda" */
+    const char *name;          /* "cpu", "cuda" or "opencl" */
     const char *absent_reason; /* why it has no device, and how to get one; NULL if it has any */
     brim_backend backend;
     int32_t device_count;
@@ -22,9 +23,11 @@ typedef struct brim_backend_info {
 
 typedef struct brim_device_info {
     size_t struct_size;
-    const char *name;         /* what brim_device_open takes, such as "cuda:0" */
-    const char *model;        /* "NVIDIA H100 80GB HBM3" */
-    const char *architecture; /* "sm_90"; on a CPU, the instruction set in use, such as "avx512" */
+    const char *name;  /* what brim_device_open takes, such as "cuda:0" */
+    const char *model; /* "NVIDIA H100 80GB HBM3" */
+    /* "sm_90"; on a CPU, the instruction set in use, such as "avx512"; on OpenCL, "opencl-cpu",
+     * "opencl-gpu" or "opencl-accelerator". */
+    const char *architecture;
     brim_backend backend;
     int32_t compute_units; /* multiprocessors, or the threads of the CPU pool */
     int32_t max_group_size;
@@ -34,13 +37,14 @@ typedef struct brim_device_info {
     int64_t local_memory_bytes; /* the most shared memory for one group; on a CPU, the L1 cache */
 } brim_device_info;
 
+/* Asking about a back end loads its driver. */
 BRIM_API int32_t brim_backend_count(void);
 BRIM_API brim_status brim_backend_get_info(int32_t index, brim_backend_info *info);
 
 /*
- * Opens "cpu", "cuda:N" ("cuda" is "cuda:0"), or "h100": a description of an H100 SXM that plans
- * with no GPU present. NULL opens BRIM_DEVICE if that is set, else the best device present. The
- * same name always gives the same handle.
+ * Opens "cpu", "cuda:N", "opencl:N" (with no number, N is 0), or "h100": a description of an H100
+ * SXM that plans with no GPU present. NULL opens BRIM_DEVICE if that is set, else the best device
+ * present, which is never OpenCL's. The same name always gives the same handle.
  */
 BRIM_API brim_status brim_device_open(const char *name, brim_device **device);
 BRIM_API brim_status brim_device_get_info(const brim_device *device, brim_device_info *info);

@@ -11,7 +11,8 @@ BRIM_API brim_status brim_queue_create(brim_device *device, brim_queue **queue);
 
 /*
  * Makes a queue on the caller's stream (a CUstream or cudaStream_t; NULL is the default stream),
- * which stays the caller's and must outlive the queue. On the CPU `native` must be NULL.
+ * which stays the caller's and must outlive the queue. On OpenCL it is an in-order
+ * cl_command_queue of the device's context (see opencl.h). On the CPU `native` must be NULL.
  */
 BRIM_API brim_status brim_queue_wrap(brim_device *device, void *native, brim_queue **queue);
 

@@ -140,8 +140,8 @@ static settings parsed = {.workspace_limit_bytes = INT64_MAX, .cache_limit_bytes
 
 /* docs/settings.md lists the same. */
 static const setting table[] = {
-    {"BRIM_DEVICE", (void *)&parsed.device, parse_text, "cpu, cuda, cuda:N or h100",
-     "The device to open when none is named"},
+    {"BRIM_DEVICE", (void *)&parsed.device, parse_text,
+     "cpu, cuda, cuda:N, opencl, opencl:N or h100", "The device to open when none is named"},
     {"BRIM_LOG", &parsed.log, SWITCH, "Write what the library decides to stderr"},
     {"BRIM_NUM_THREADS", &parsed.threads, COUNT, "The threads of the CPU pool"},
     {"BRIM_CPU_ISA", &parsed.isa, parse_isa, "auto, portable, neon, avx2, avx512 or avx512-bf16",
@@ -150,6 +150,8 @@ static const setting table[] = {
      "The CUDA driver to load in place of libcuda.so.1"},
     {"BRIM_NVRTC", (void *)&parsed.nvrtc, parse_text, "the path of a shared library",
      "The NVRTC to load, which compiles CUDA kernels at run time"},
+    {"BRIM_OPENCL_LIBRARY", (void *)&parsed.opencl_library, parse_text,
+     "the path of a shared library", "The OpenCL library to load in place of libOpenCL.so.1"},
     {"BRIM_CACHE_DIR", (void *)&parsed.cache_dir, parse_text, "the path of a folder",
      "Where compiled kernels are kept"},
     {"BRIM_CACHE_LIMIT", &parsed.cache_limit_bytes, BYTES,

@@ -28,6 +28,7 @@ typedef struct settings {
     const char *device;            /* BRIM_DEVICE */
     const char *cuda_driver;       /* BRIM_CUDA_DRIVER */
     const char *nvrtc;             /* BRIM_NVRTC */
+    const char *opencl_library;    /* BRIM_OPENCL_LIBRARY */
     const char *cache_dir;         /* BRIM_CACHE_DIR, or the user's; NULL if there is none */
     int64_t cache_limit_bytes;     /* BRIM_CACHE_LIMIT, or its default */
     bool log;                      /* BRIM_LOG */

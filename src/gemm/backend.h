@@ -168,5 +168,6 @@ struct gemm_backend {
 
 extern const gemm_backend brim_cpu_gemm;
 extern const gemm_backend brim_cuda_gemm;
+extern const gemm_backend brim_opencl_gemm;
 
 #endif

@@ -18,6 +18,8 @@ typedef struct gemm_request {
 } gemm_request;
 
 static inline const gemm_backend *brim_gemm_backend(const brim_device *device) {
+    if (device->info.backend == BRIM_BACKEND_OPENCL)
+        return &brim_opencl_gemm;
     return device->info.backend == BRIM_BACKEND_CUDA ? &brim_cuda_gemm : &brim_cpu_gemm;
 }
 

@@ -7,7 +7,7 @@
 
 /* The most devices that a process can open, so that higher layers can keep a table by `id`. */
 enum {
-    MAX_DEVICES = 72
+    MAX_DEVICES = 232
 };
 
 typedef struct runtime_backend runtime_backend;
@@ -28,6 +28,14 @@ struct brim_queue {
     brim_executor executor; /* all zero unless the caller lends its threads */
 };
 
+/* Where a buffer lies, so that operands can be compared and bounded on every back end. */
+typedef struct buffer_place {
+    void *space;          /* buffers in different ones never overlap; NULL for pointers */
+    uintptr_t address;    /* within that space */
+    int64_t bytes_before; /* what the handle holds on either side; INT64_MAX for pointers */
+    int64_t bytes_after;
+} buffer_place;
+
 /* Arguments are checked before any of these is called. A NULL queue function has nothing to do. */
 struct runtime_backend {
     const char *name;
@@ -43,12 +51,15 @@ struct runtime_backend {
     brim_status (*finish)(brim_queue *queue);
     brim_status (*allocate)(brim_device *device, int64_t bytes, void **handle);
     brim_status (*free)(brim_device *device, void *handle);
+    /* NULL where a handle is a pointer. */
+    brim_status (*locate)(const brim_device *device, brim_buffer buffer, buffer_place *place);
     brim_status (*write)(brim_queue *queue, brim_buffer to, const void *from, int64_t bytes);
     brim_status (*read)(brim_queue *queue, void *to, brim_buffer from, int64_t bytes);
 };
 
 extern const runtime_backend brim_cpu_runtime;
 extern const runtime_backend brim_cuda_runtime;
+extern const runtime_backend brim_opencl_runtime;
 
 /* Fails if the device is NULL or can only plan. `what` starts the message. */
 brim_status brim_device_check_online(const char *what, const brim_device *device);
@@ -56,6 +67,15 @@ brim_status brim_device_check_online(const char *what, const brim_device *device
 /* The address of a buffer, on the back ends where a handle is a pointer. */
 static inline char *buffer_address(brim_buffer buffer) {
     return buffer.handle ? (char *)buffer.handle + buffer.offset_bytes : NULL;
+}
+
+/* A null handle lies at address 0 of no space. On OpenCL, `space` is the outermost cl_mem. */
+static inline brim_status buffer_locate(const brim_device *device, brim_buffer buffer,
+                                        buffer_place *place) {
+    if (buffer.handle && device->backend->locate)
+        return device->backend->locate(device, buffer, place);
+    *place = (buffer_place){NULL, (uintptr_t)buffer_address(buffer), INT64_MAX, INT64_MAX};
+    return BRIM_OK;
 }
 
 #endif
