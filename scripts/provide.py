@@ -19,7 +19,7 @@ GROUPS = {
     "optional": ["scipy>=1.11"],
     "lint": ["numpy>=1.25", "ruff==0.17.8", "mypy==2.5.0"],
 }
-CUDA_TOOLKIT = "cuda-toolkit[nvcc,crt,nvvm,cudart,cccl]==13.0.2"
+CUDA_TOOLKIT = "cuda-toolkit[nvcc,nvrtc,crt,nvvm,cudart,cccl]==13.0.2"
 PROGRAMS = ("cmake", "ninja")
 
 

@@ -10,7 +10,7 @@ typedef struct brim_kernel brim_kernel;
 typedef struct brim_kernel_source {
     size_t struct_size;
     const char *text;           /* CUDA C++ or OpenCL C, as the device takes */
-    const char *entry;          /* the kernel's name; on CUDA, declare it extern "C" */
+    const char *entry;          /* the kernel's name; on CUDA also as in "scale<float>" */
     const char *const *options; /* for the compiler, one in each string; NULL ends the list */
     const char *file_name;      /* for the compiler's messages; may be NULL */
 } brim_kernel_source;
@@ -22,7 +22,10 @@ typedef struct brim_kernel_source {
 BRIM_API brim_status brim_kernel_compile(brim_device *device, const brim_kernel_source *source,
                                          brim_kernel **kernel);
 
-/* Wraps a CUfunction or a cl_kernel, which stays the caller's and must outlive the result. */
+/*
+ * Wraps a CUfunction or a cl_kernel, which stays the caller's and must outlive the result. A
+ * CUfunction's attributes are read now and never changed: set any that it needs first.
+ */
 BRIM_API brim_status brim_kernel_wrap(brim_device *device, void *native, brim_kernel **kernel);
 
 /* One work-group of a launch on the CPU. The library fills it; later releases add to its end. */

@@ -55,4 +55,19 @@ BRIM_API brim_status brim_kernel_get_residency(const brim_kernel *kernel, const 
                                                const brim_launch_policy *policy,
                                                brim_residency *residency);
 
+/* What a compiler reports of a CUDA kernel, and the GPU that it is for. */
+typedef struct brim_kernel_description {
+    size_t struct_size;
+    const char *architecture;   /* "sm_80", "sm_86", "sm_87", "sm_89" or "sm_90" */
+    int64_t local_memory_bytes; /* the shared memory that the kernel declares */
+    int32_t registers;          /* for each thread, up to 255 */
+    int32_t barriers;           /* for each group, up to 16; the first two never matter */
+    int32_t max_group_size;     /* its launch bounds; 0 for none */
+    int32_t compute_units;      /* the GPU's multiprocessors; 0 stands for 1 */
+} brim_kernel_description;
+
+/* The offline calculator: makes a kernel that answers queries with no GPU, and cannot run. */
+BRIM_API brim_status brim_kernel_describe(const brim_kernel_description *description,
+                                          brim_kernel **kernel);
+
 #endif

@@ -26,10 +26,15 @@ brim_status brim_kernel_adopt(brim_kernel *made, const char *name, brim_kernel *
     return BRIM_OK;
 }
 
-static brim_status begin(const brim_device *device, brim_kernel **kernel) {
+brim_status brim_kernel_clear_result(brim_kernel **kernel) {
     if (!kernel)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "kernel: the result must not be NULL");
     *kernel = NULL;
+    return BRIM_OK;
+}
+
+static brim_status begin(const brim_device *device, brim_kernel **kernel) {
+    BRIM_TRY(brim_kernel_clear_result(kernel));
     if (!device)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "kernel: the device must not be NULL");
     if (!device->backend->kernels)

@@ -49,6 +49,9 @@ struct kernel_backend {
                           brim_launch_report *report);
 };
 
+/* The first step of whatever makes a kernel for a caller. */
+brim_status brim_kernel_clear_result(brim_kernel **kernel);
+
 /* Makes a kernel of `made`, which a back end has filled. On failure its state is destroyed. */
 brim_status brim_kernel_adopt(brim_kernel *made, const char *name, brim_kernel **kernel);
 

@@ -1,5 +1,6 @@
 """What was built, and which devices there are to test."""
 
+import ctypes.util
 import functools
 import importlib
 import importlib.util
@@ -37,7 +38,7 @@ def environment(device=None, **settings):
     variables["PYTHONPATH"] = os.pathsep.join(map(str, paths))
     variables["BRIM_BUILD_DIR"] = str(BUILD_DIR)
     if device is not None and is_model(device):
-        variables["BRIM_CUDA_DRIVER"] = os.environ["BRIM_CUDA_DRIVER"]
+        variables["BRIM_CUDA_DRIVER"] = variables["BRIM_NVRTC"] = os.environ["BRIM_CUDA_DRIVER"]
     return variables | {name: str(value) for name, value in settings.items()}
 
 
@@ -62,11 +63,21 @@ def keep_caches_in_the_build():
 
 def choose_cuda_driver():
     """Puts the GPU model in the driver's place, unless there is a GPU or a driver was named."""
-    if "BRIM_CUDA_DRIVER" in os.environ or not GPU_MODEL.exists():
-        return
     probe = "import brim; print(any(x.name == 'cuda' and x.device_count for x in brim.backends()))"
-    if run_python(probe).strip() == "False":
+    unchosen = "BRIM_CUDA_DRIVER" not in os.environ and GPU_MODEL.exists()
+    if unchosen and run_python(probe).strip() == "False":
         os.environ["BRIM_CUDA_DRIVER"] = str(GPU_MODEL)
+    if Path(os.environ.get("BRIM_CUDA_DRIVER", "")).name == GPU_MODEL.name:
+        os.environ["BRIM_NVRTC"] = os.environ["BRIM_CUDA_DRIVER"]  # it runs only its own code
+
+
+@functools.cache
+def real_nvrtc():
+    """NVIDIA's NVRTC, as a value for BRIM_NVRTC; skips the test if there is none."""
+    found = [*(ROOT / ".venv/cuda/lib").glob("libnvrtc.so.*"), ctypes.util.find_library("nvrtc")]
+    if not found[0]:
+        pytest.skip("needs NVRTC: make nvcc, or put the CUDA toolkit's on the loader's path")
+    return str(found[0])
 
 
 def is_model(device):

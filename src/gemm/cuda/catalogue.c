@@ -1,6 +1,7 @@
 #include "gemm/cuda/catalogue.h"
 
 #include "base/error.h"
+#include "runtime/policy.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -45,10 +46,13 @@ static brim_status load_row(const brim_device *device, int32_t index, loaded_cat
                                    &loaded->rows[index]));
     for (int32_t half = 0; half < 2; half++) {
         for (int32_t size = 1; size <= MAX_CLUSTER_GROUPS; size++) {
-            int32_t clusters;
-            BRIM_TRY(brim_cuda_resident_clusters(&loaded->rows[index], row->threads,
-                                                 loaded->shared_bytes[half], size, &clusters));
-            loaded->resident[index][half][size] = (int16_t)clusters;
+            const brim_grid grid = {.group_size = {row->threads},
+                                    .cluster_size = {size},
+                                    .local_memory_bytes = loaded->shared_bytes[half]};
+            brim_residency residency;
+            BRIM_TRY(brim_kernel_residency_of(loaded->rows[index], NULL, &grid, MAXIMUM_PERCENT,
+                                              &residency));
+            loaded->resident[index][half][size] = (int16_t)residency.clusters_on_device;
         }
     }
     return BRIM_OK;
@@ -67,20 +71,29 @@ static brim_status load_all(const brim_device *device, loaded_catalogue *loaded)
                                  HELPER_REGISTERS, &loaded->without_product);
 }
 
+static void unload(loaded_catalogue *loaded) {
+    for (int32_t index = 0; index < CATALOGUE_ROWS; index++)
+        brim_kernel_destroy(loaded->rows[index]);
+    brim_kernel_destroy(loaded->pack);
+    brim_kernel_destroy(loaded->reduce);
+    brim_kernel_destroy(loaded->without_product);
+    free(loaded);
+}
+
 static _Atomic(const loaded_catalogue *) catalogues[MAX_DEVICES];
 static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 
 static brim_status load_once(const brim_device *device) {
     if (atomic_load(&catalogues[device->id]))
         return BRIM_OK;
-    loaded_catalogue *loaded = malloc(sizeof *loaded);
+    loaded_catalogue *loaded = calloc(1, sizeof *loaded);
     if (!loaded)
         return BRIM_FAIL(BRIM_ERROR_OUT_OF_MEMORY, "gemm: no memory for the catalogue");
     const brim_status status = load_all(device, loaded);
     if (status == BRIM_OK)
         atomic_store(&catalogues[device->id], loaded);
     else
-        free(loaded);
+        unload(loaded);
     return status;
 }
 

@@ -34,10 +34,10 @@ static inline const cuda_row *row_of(const gemm_candidate *candidate) {
 
 /* The catalogue as loaded on one device. It never changes once it is there. */
 typedef struct loaded_catalogue {
-    cuda_kernel rows[CATALOGUE_ROWS];
-    cuda_kernel pack;
-    cuda_kernel reduce;
-    cuda_kernel without_product;
+    brim_kernel *rows[CATALOGUE_ROWS];
+    brim_kernel *pack;
+    brim_kernel *reduce;
+    brim_kernel *without_product;
     /* Index 0: a group that has all of a unit's shared memory. Index 1: one that has half. */
     int32_t shared_bytes[2];
     /* How many clusters of each size the device holds at once, by the launch queries. */

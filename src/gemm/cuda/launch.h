@@ -16,7 +16,7 @@ typedef struct prepared_input {
 typedef struct prepared_plan {
     gemm_parameters gemm;
     const loaded_catalogue *catalogue;
-    const cuda_kernel *kernel;
+    const brim_kernel *kernel;
     cuda_launch launch;
     prepared_input inputs[2];
     cuda_tensor_view d_views[2]; /* for d_map and d_edge_map; an empty box is not used */

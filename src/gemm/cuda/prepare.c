@@ -285,7 +285,7 @@ brim_status brim_cuda_prepare(const gemm_task *task, brim_gemm_plan *plan) {
     if (solution->fixup == BRIM_FIXUP_SECOND_KERNEL)
         prepare_reduction(task, candidate, prepared);
 
-    prepared->kernel = &own->catalogue->rows[row_of(candidate) - brim_cuda_rows];
+    prepared->kernel = own->catalogue->rows[row_of(candidate) - brim_cuda_rows];
     prepared->launch = (cuda_launch){
         .groups = (uint32_t)(partition_groups(candidate->partition, gemm->launch) * worker_groups),
         .threads = (uint32_t)row_of(candidate)->threads,

@@ -18,7 +18,7 @@ static int64_t groups_for(const brim_gemm_plan *plan, const brim_queue *queue, i
 }
 
 static brim_status launch_helper(const brim_gemm_plan *plan, const brim_queue *queue,
-                                 const cuda_kernel *kernel, int64_t groups, uint32_t shared_bytes,
+                                 const brim_kernel *kernel, int64_t groups, uint32_t shared_bytes,
                                  const void *parameters) {
     const cuda_launch launch = {.groups = (uint32_t)groups,
                                 .threads = HELPER_THREADS,
@@ -83,7 +83,7 @@ static brim_status run_without_product(const brim_gemm_plan *plan, const brim_qu
     without_product_parameters parameters = {prepared->gemm.output, plan->problem.batch_count};
     bind_output(prepared, operands, &parameters.output);
     const int64_t elements = plan->problem.m * plan->problem.n * plan->problem.batch_count;
-    return launch_helper(plan, queue, &prepared->catalogue->without_product,
+    return launch_helper(plan, queue, prepared->catalogue->without_product,
                          groups_for(plan, queue, partition_divide_up(elements, HELPER_THREADS)), 0,
                          &parameters);
 }
@@ -117,7 +117,7 @@ static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *que
 
     const int64_t pack_pieces = pack.jobs[0].pieces + pack.jobs[1].pieces;
     if (pack_pieces > 0)
-        BRIM_TRY(launch_helper(plan, queue, &prepared->catalogue->pack,
+        BRIM_TRY(launch_helper(plan, queue, prepared->catalogue->pack,
                                groups_for(plan, queue, pack_pieces), 0, &pack));
     BRIM_TRY(brim_cuda_launch(queue, prepared->kernel, &prepared->launch, &gemm));
     if (gemm.fixup != FIXUP_SECOND_KERNEL)
@@ -125,7 +125,7 @@ static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *que
     reduce_parameters reduce = prepared->reduce;
     reduce.sharing.slots = gemm.sharing.slots;
     reduce.output = gemm.output;
-    return launch_helper(plan, queue, &prepared->catalogue->reduce, prepared->reduce_groups,
+    return launch_helper(plan, queue, prepared->catalogue->reduce, prepared->reduce_groups,
                          reduce.way_bits ? 16 * REDUCE_QUADS * HELPER_THREADS : 0, &reduce);
 }
 

@@ -21,9 +21,7 @@ typedef struct cpu_kernel {
 
 brim_status brim_kernel_from_callback(brim_device *device, const char *name,
                                       brim_kernel_callback callback, brim_kernel **kernel) {
-    if (!kernel)
-        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "kernel: the result must not be NULL");
-    *kernel = NULL;
+    BRIM_TRY(brim_kernel_clear_result(kernel));
     if (!device || !name || !callback)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "kernel: the %s must not be NULL",
                          !device ? "device" : (!name ? "name" : "callback"));

@@ -19,6 +19,22 @@ brim_status brim_cuda_enter_primary(const brim_device *device) {
     return DRIVER_CALL(cuCtxPushCurrent_v2, state->context);
 }
 
+brim_status brim_cuda_enter_owner(const brim_device *device, const brim_queue *queue) {
+    void *green_context = NULL;
+    void *context;
+    if (queue && queue->compute_units < device->info.compute_units) {
+        bool pushed;
+        BRIM_TRY(brim_cuda_enter(device, &pushed));
+        const brim_status status = DRIVER_CALL(cuStreamGetGreenCtx, queue->native, &green_context);
+        brim_cuda_leave(pushed);
+        BRIM_TRY(status);
+    }
+    if (!green_context)
+        return brim_cuda_enter_primary(device);
+    BRIM_TRY(DRIVER_CALL(cuCtxFromGreenCtx, &context, green_context));
+    return DRIVER_CALL(cuCtxPushCurrent_v2, context);
+}
+
 brim_status brim_cuda_enter(const brim_device *device, bool *pushed) {
     const cuda_device *state = device->state;
     *pushed = false;

@@ -7,6 +7,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+    LAUNCH_CARVE_OUT_VERSION = 12060
+};
+
 static cuda_device devices[MAX_CUDA_DEVICES];
 
 #define GET_ATTRIBUTE(value, name, handle)                                                         \
@@ -35,12 +39,37 @@ int32_t brim_cuda_default_ordinal(void) {
 }
 
 int32_t brim_cuda_compute_capability(const brim_device *device) {
-    return ((const cuda_device *)device->state)->compute_capability;
+    return ((const cuda_device *)device->state)->limits.compute_capability;
+}
+
+static brim_status read_launch_limits(cuda_device *state) {
+    const int handle = state->handle;
+    cuda_limits *limits = &state->limits;
+    int threads;
+    int cooperative;
+    int clusters;
+    int version;
+    BRIM_TRY(GET_ATTRIBUTE(&threads, MAX_THREADS_PER_MULTIPROCESSOR, handle));
+    BRIM_TRY(GET_ATTRIBUTE(&limits->groups_per_unit, MAX_BLOCKS_PER_MULTIPROCESSOR, handle));
+    BRIM_TRY(GET_ATTRIBUTE(&limits->shared_bytes_per_unit, MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+                           handle));
+    BRIM_TRY(
+        GET_ATTRIBUTE(&limits->reserved_shared_bytes, RESERVED_SHARED_MEMORY_PER_BLOCK, handle));
+    BRIM_TRY(GET_ATTRIBUTE(&cooperative, COOPERATIVE_LAUNCH, handle));
+    BRIM_TRY(GET_ATTRIBUTE(&clusters, CLUSTER_LAUNCH, handle));
+    BRIM_TRY(DRIVER_CALL(cuDriverGetVersion, &version));
+    limits->warps_per_unit = warps_of(threads);
+    state->has_cooperative_launch = cooperative;
+    state->has_clusters = clusters;
+    state->has_launch_carve_out =
+        version >= LAUNCH_CARVE_OUT_VERSION && limits->compute_capability >= 80;
+    return BRIM_OK;
 }
 
 static brim_status open_device(int32_t ordinal, brim_device *device) {
     cuda_device *state = &devices[ordinal];
-    BRIM_TRY(identify(ordinal, &state->handle, &state->compute_capability));
+    BRIM_TRY(identify(ordinal, &state->handle, &state->limits.compute_capability));
+    BRIM_TRY(read_launch_limits(state));
     const int handle = state->handle;
     brim_device_info *info = &device->info;
     size_t memory_bytes;
@@ -54,7 +83,7 @@ static brim_status open_device(int32_t ordinal, brim_device *device) {
     BRIM_TRY(GET_ATTRIBUTE(&shared_bytes, MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, handle));
     BRIM_TRY(DRIVER_CALL(cuDevicePrimaryCtxRetain, &state->context, handle));
     (void)snprintf(state->architecture, sizeof state->architecture, "sm_%d",
-                   state->compute_capability);
+                   state->limits.compute_capability);
     info->model = state->model;
     info->architecture = state->architecture;
     info->memory_bytes = (int64_t)memory_bytes;
@@ -148,6 +177,7 @@ static brim_status read_memory(brim_queue *queue, void *to, brim_buffer from, in
 const runtime_backend brim_cuda_runtime = {
     .name = "cuda",
     .kind = BRIM_BACKEND_CUDA,
+    .kernels = &brim_cuda_kernels,
     .count_devices = brim_cuda_count_devices,
     .open_device = open_device,
     .open_queue = open_queue,

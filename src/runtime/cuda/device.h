@@ -13,16 +13,22 @@ enum {
 
 /* The `state` of a CUDA device. */
 typedef struct cuda_device {
-    void *context;             /* the primary one */
-    const cuda_limits *limits; /* on an offline device, which has no context */
+    void *context; /* the primary one; an offline device has none */
     int handle;
-    int32_t compute_capability;
+    cuda_limits limits;
+    bool has_cooperative_launch;
+    bool has_clusters;
+    bool has_launch_carve_out; /* a launch can choose its own */
+    /* Offline, if known: the groups that clusters of each size place, at 1 and at 2 to a unit. */
+    const int32_t (*groups_placed)[MAX_CLUSTER_SIZE + 1];
     char model[128];
     char architecture[16];
 } cuda_device;
 
 /* One device that plans for an H100 SXM, with no driver. */
 extern const runtime_backend brim_offline_h100_runtime;
+
+extern const kernel_backend brim_cuda_kernels;
 
 /* The first device that Brim has kernels for, or -1. It creates no context. */
 int32_t brim_cuda_default_ordinal(void);
@@ -32,5 +38,8 @@ int32_t brim_cuda_default_ordinal(void);
  * the whole device. On success, end with brim_cuda_leave(true).
  */
 brim_status brim_cuda_enter_primary(const brim_device *device);
+
+/* The same for the queue's green context if it has one. A NULL queue is the whole device. */
+brim_status brim_cuda_enter_owner(const brim_device *device, const brim_queue *queue);
 
 #endif

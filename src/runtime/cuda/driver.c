@@ -42,7 +42,7 @@ static const char *find_functions(void *library) {
     } functions[] = {
 #define REQUIRED(symbol, parameters) {#symbol, (void *)&brim_cuda_driver.symbol, true},
 #define OPTIONAL(symbol, parameters) {#symbol, (void *)&brim_cuda_driver.symbol, false},
-        DRIVER_FUNCTIONS(REQUIRED) DRIVER_GREEN_CONTEXT_FUNCTIONS(OPTIONAL)};
+        DRIVER_FUNCTIONS(REQUIRED) DRIVER_OPTIONAL_FUNCTIONS(OPTIONAL)};
     for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
         void *address = dlsym(library, functions[index].symbol);
         if (!address && functions[index].required)

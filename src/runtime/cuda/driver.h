@@ -9,7 +9,7 @@ typedef struct cuda_driver {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
 #define DECLARE_POINTER(symbol, parameters) cu_result(*symbol) parameters;
     DRIVER_FUNCTIONS(DECLARE_POINTER)
-    DRIVER_GREEN_CONTEXT_FUNCTIONS(DECLARE_POINTER)
+    DRIVER_OPTIONAL_FUNCTIONS(DECLARE_POINTER)
 #undef DECLARE_POINTER
 } cuda_driver;
 

@@ -1,6 +1,6 @@
 /*
  * The part of the CUDA driver's interface that Brim uses, declared here so that building needs no
- * toolkit. tests/gpu_model/tests/test_driver_api.c holds it against cuda.h.
+ * toolkit. tests/gpu_model/tests/driver_api_check.c holds it against cuda.h.
  */
 #ifndef BRIM_RUNTIME_CUDA_DRIVER_API_H
 #define BRIM_RUNTIME_CUDA_DRIVER_API_H
@@ -15,6 +15,7 @@ typedef unsigned long long cu_address;
 /* Each is cuda.h's name with its CU_ or CUDA_ replaced by DRIVER_. */
 enum {
     DRIVER_SUCCESS = 0,
+    DRIVER_ERROR_INVALID_VALUE = 1,
     DRIVER_ERROR_OUT_OF_MEMORY = 2,
     DRIVER_ERROR_NO_DEVICE = 100,
     DRIVER_ERROR_INVALID_CLUSTER_SIZE = 912,
@@ -22,17 +23,31 @@ enum {
     DRIVER_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
     DRIVER_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
     DRIVER_DEVICE_ATTRIBUTE_L2_CACHE_SIZE = 38,
+    DRIVER_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     DRIVER_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     DRIVER_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+    DRIVER_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = 81,
+    DRIVER_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH = 95,
     DRIVER_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+    DRIVER_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR = 106,
+    DRIVER_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK = 111,
+    DRIVER_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH = 120,
 
+    DRIVER_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
     DRIVER_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
+    DRIVER_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
     DRIVER_FUNC_ATTRIBUTE_NUM_REGS = 4,
     DRIVER_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+    DRIVER_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT = 9,
+    DRIVER_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH = 11,
+    DRIVER_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT = 12,
+    DRIVER_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH = 13,
     DRIVER_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED = 14,
 
+    DRIVER_LAUNCH_ATTRIBUTE_COOPERATIVE = 2,
     DRIVER_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
     DRIVER_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6,
+    DRIVER_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT = 14,
 
     DRIVER_STREAM_NON_BLOCKING = 1,
     DRIVER_STREAM_CAPTURE_MODE_RELAXED = 2,
@@ -76,6 +91,7 @@ typedef struct cu_device_resource {
 /* X(symbol, parameters) for each function of a driver for CUDA 12.0. All give a cu_result. */
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuInit, (unsigned flags))                                                                    \
+    X(cuDriverGetVersion, (int *version))                                                          \
     X(cuGetErrorString, (cu_result result, const char **text))                                     \
     X(cuDeviceGetCount, (int *count))                                                              \
     X(cuDeviceGet, (int *device, int ordinal))                                                     \
@@ -96,6 +112,7 @@ typedef struct cu_device_resource {
     X(cuMemcpyHtoDAsync_v2, (cu_address to, const void *from, size_t bytes, void *stream))         \
     X(cuMemcpyDtoHAsync_v2, (void *to, cu_address from, size_t bytes, void *stream))               \
     X(cuModuleLoadData, (void **module, const void *image))                                        \
+    X(cuModuleUnload, (void *module))                                                              \
     X(cuModuleGetFunction, (void **function, void *module, const char *name))                      \
     X(cuFuncGetAttribute, (int *value, int attribute, void *function))                             \
     X(cuFuncSetAttribute, (void *function, int attribute, int value))                              \
@@ -103,6 +120,8 @@ typedef struct cu_device_resource {
       (int *blocks, void *function, int threads, size_t shared_bytes))                             \
     X(cuOccupancyMaxActiveClusters,                                                                \
       (int *clusters, void *function, const cu_launch_config *config))                             \
+    X(cuOccupancyMaxPotentialClusterSize,                                                          \
+      (int *size, void *function, const cu_launch_config *config))                                 \
     X(cuTensorMapEncodeTiled,                                                                      \
       (void *map, int type, uint32_t rank, void *address, const uint64_t *sizes,                   \
        const uint64_t *stride_bytes, const uint32_t *box, const uint32_t *steps, int interleave,   \
@@ -110,8 +129,11 @@ typedef struct cu_device_resource {
     X(cuLaunchKernelEx,                                                                            \
       (const cu_launch_config *config, void *function, void **parameters, void **extra))
 
-/* These came with CUDA 12.4. A driver without them has no green contexts. */
-#define DRIVER_GREEN_CONTEXT_FUNCTIONS(X)                                                          \
+/* These came by CUDA 12.4. A driver without them has no green contexts. */
+#define DRIVER_OPTIONAL_FUNCTIONS(X)                                                               \
+    X(cuFuncGetName, (const char **name, void *function))                                          \
+    X(cuFuncGetParamInfo, (void *function, size_t index, size_t *offset, size_t *bytes))           \
+    X(cuCtxFromGreenCtx, (void **context, void *green_context))                                    \
     X(cuStreamGetGreenCtx, (void *stream, void **green_context))                                   \
     X(cuGreenCtxGetDevResource, (void *green_context, cu_device_resource *resource, int type))
 

@@ -1,156 +1,187 @@
-#include "runtime/cuda/kernel.h"
+/* Making CUDA kernels: from source, from a cubin, or around the caller's function. */
+#include "runtime/cuda/function.h"
+#include "runtime/cuda/nvrtc.h"
 
-#include "runtime/cuda/device.h"
-#include "runtime/cuda/driver.h"
+#include <stdlib.h>
+#include <string.h>
 
-static const cuda_limits *offline_limits(const cuda_kernel *kernel) {
-    return ((const cuda_device *)kernel->device->state)->limits;
+#define GET_ATTRIBUTE(value, name, function)                                                       \
+    DRIVER_CALL(cuFuncGetAttribute, value, DRIVER_FUNC_ATTRIBUTE_##name, function)
+#define SET_ATTRIBUTE(function, name, value)                                                       \
+    DRIVER_CALL(cuFuncSetAttribute, function, DRIVER_FUNC_ATTRIBUTE_##name, value)
+
+static brim_status keep(const cuda_function *function, brim_kernel *kernel) {
+    kernel->group_size_limited_by =
+        function->max_threads == brim_occupancy_max_threads(kernel->info.registers)
+            ? BRIM_RESOURCE_REGISTERS
+            : BRIM_RESOURCE_THREADS;
+    kernel->state = malloc(sizeof *function);
+    if (!kernel->state)
+        return BRIM_FAIL(BRIM_ERROR_OUT_OF_MEMORY, "kernel: out of host memory");
+    memcpy(kernel->state, function, sizeof *function);
+    return BRIM_OK;
 }
 
-static brim_status load_function(const void *image, const char *name, cuda_kernel *kernel) {
-    void *module;
-    void *function;
+static int all_dynamic_bytes(const brim_kernel *kernel, int64_t static_bytes) {
+    return (int)(kernel->device->info.local_memory_bytes - static_bytes);
+}
+
+brim_status brim_cuda_make_offline(cuda_function *function, brim_kernel *kernel) {
+    const int32_t max_threads = brim_occupancy_max_threads(kernel->info.registers);
+    if (function->max_threads == 0 || function->max_threads > max_threads)
+        function->max_threads = max_threads;
+    function->max_dynamic_bytes = all_dynamic_bytes(kernel, kernel->info.local_memory_bytes);
+    function->carve_out_percent = DEFAULT_CARVE_OUT;
+    function->max_cluster_size = cuda_device_of(kernel)->has_clusters ? MAX_CLUSTER_SIZE : 1;
+    return keep(function, kernel);
+}
+
+/* The driver gives no count, but refuses an index past the last. */
+static void read_parameters(void *native, cuda_function *function) {
+    function->parameter_count = UNKNOWN_PARAMETERS;
+    for (int32_t index = 0; index < MAX_KERNEL_ARGUMENTS && brim_cuda_driver.cuFuncGetParamInfo;
+         index++) {
+        size_t offset;
+        size_t bytes;
+        const cu_result result =
+            brim_cuda_driver.cuFuncGetParamInfo(native, (size_t)index, &offset, &bytes);
+        if (result == DRIVER_ERROR_INVALID_VALUE)
+            function->parameter_count = index;
+        if (result != DRIVER_SUCCESS)
+            return;
+        function->parameter_bytes[index] = (uint16_t)bytes;
+    }
+}
+
+static brim_status read_cluster_attributes(void *native, cuda_function *function) {
+    int any_size;
+    BRIM_TRY(GET_ATTRIBUTE(&any_size, NON_PORTABLE_CLUSTER_SIZE_ALLOWED, native));
+    function->max_cluster_size = any_size ? MAX_CLUSTER_SIZE : CUDA_PORTABLE_CLUSTER_SIZE;
+    BRIM_TRY(GET_ATTRIBUTE(&function->required_cluster[0], REQUIRED_CLUSTER_WIDTH, native));
+    BRIM_TRY(GET_ATTRIBUTE(&function->required_cluster[1], REQUIRED_CLUSTER_HEIGHT, native));
+    return GET_ATTRIBUTE(&function->required_cluster[2], REQUIRED_CLUSTER_DEPTH, native);
+}
+
+static brim_status read_function(void *module, void *native, brim_kernel *kernel) {
+    cuda_function function = {.module = module, .max_cluster_size = 1};
     int static_bytes;
-    BRIM_TRY(DRIVER_CALL(cuModuleLoadData, &module, image));
-    BRIM_TRY(DRIVER_CALL(cuModuleGetFunction, &function, module, name));
-    BRIM_TRY(DRIVER_CALL(cuFuncGetAttribute, &kernel->registers, DRIVER_FUNC_ATTRIBUTE_NUM_REGS,
-                         function));
-    BRIM_TRY(DRIVER_CALL(cuFuncGetAttribute, &static_bytes, DRIVER_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-                         function));
-    BRIM_TRY(DRIVER_CALL(cuFuncSetAttribute, function,
-                         DRIVER_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                         (int)kernel->device->info.local_memory_bytes - static_bytes));
-    BRIM_TRY(DRIVER_CALL(cuFuncSetAttribute, function,
-                         DRIVER_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-    kernel->function = function;
-    return BRIM_OK;
+    int private_bytes;
+    BRIM_TRY(GET_ATTRIBUTE(&kernel->info.registers, NUM_REGS, native));
+    BRIM_TRY(GET_ATTRIBUTE(&static_bytes, SHARED_SIZE_BYTES, native));
+    BRIM_TRY(GET_ATTRIBUTE(&private_bytes, LOCAL_SIZE_BYTES, native));
+    BRIM_TRY(GET_ATTRIBUTE(&function.max_threads, MAX_THREADS_PER_BLOCK, native));
+    BRIM_TRY(GET_ATTRIBUTE(&function.max_dynamic_bytes, MAX_DYNAMIC_SHARED_SIZE_BYTES, native));
+    BRIM_TRY(GET_ATTRIBUTE(&function.carve_out_percent, PREFERRED_SHARED_MEMORY_CARVEOUT, native));
+    if (cuda_device_of(kernel)->has_clusters)
+        BRIM_TRY(read_cluster_attributes(native, &function));
+    read_parameters(native, &function);
+    kernel->info.native = native;
+    kernel->info.local_memory_bytes = static_bytes;
+    kernel->info.private_memory_bytes = private_bytes;
+    return keep(&function, kernel);
+}
+
+static brim_status take_function(void *module, const char *symbol, brim_kernel *kernel) {
+    void *native;
+    int static_bytes;
+    BRIM_TRY(DRIVER_CALL(cuModuleGetFunction, &native, module, symbol));
+    BRIM_TRY(GET_ATTRIBUTE(&static_bytes, SHARED_SIZE_BYTES, native));
+    BRIM_TRY(SET_ATTRIBUTE(native, MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                           all_dynamic_bytes(kernel, static_bytes)));
+    if (cuda_device_of(kernel)->has_clusters)
+        BRIM_TRY(SET_ATTRIBUTE(native, NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
+    return read_function(module, native, kernel);
 }
 
 /* Loading allocates, which any capture in the process forbids unless this thread relaxes that. */
-static brim_status load_despite_capture(const void *image, const char *name, cuda_kernel *kernel) {
-    int mode = DRIVER_STREAM_CAPTURE_MODE_RELAXED;
-    BRIM_TRY(DRIVER_CALL(cuThreadExchangeStreamCaptureMode, &mode));
-    const brim_status status = load_function(image, name, kernel);
-    brim_cuda_driver.cuThreadExchangeStreamCaptureMode(&mode);
+static brim_status begin_loading(const brim_device *device, int *mode) {
+    *mode = DRIVER_STREAM_CAPTURE_MODE_RELAXED;
+    BRIM_TRY(brim_cuda_enter_primary(device));
+    const brim_status status = DRIVER_CALL(cuThreadExchangeStreamCaptureMode, mode);
+    if (status != BRIM_OK)
+        brim_cuda_leave(true);
     return status;
+}
+
+static void end_loading(int mode) {
+    brim_cuda_driver.cuThreadExchangeStreamCaptureMode(&mode);
+    brim_cuda_leave(true);
+}
+
+static brim_status load(const void *image, const char *symbol, brim_kernel *kernel) {
+    int mode;
+    void *module = NULL;
+    BRIM_TRY(begin_loading(kernel->device, &mode));
+    brim_status status = DRIVER_CALL(cuModuleLoadData, &module, image);
+    if (status == BRIM_OK) {
+        status = take_function(module, symbol, kernel);
+        if (status != BRIM_OK)
+            brim_cuda_driver.cuModuleUnload(module);
+    }
+    end_loading(mode);
+    if (status != BRIM_OK)
+        return BRIM_FAIL(status, "kernel %s did not load on %s: %s", symbol,
+                         kernel->device->info.name, brim_last_error());
+    return BRIM_OK;
 }
 
 brim_status brim_cuda_kernel_load(const brim_device *device, const void *image, const char *name,
-                                  int32_t offline_registers, cuda_kernel *kernel) {
-    *kernel = (cuda_kernel){.device = device, .registers = offline_registers};
-    if (device->info.offline)
-        return BRIM_OK;
-    BRIM_TRY(brim_cuda_enter_primary(device));
-    const brim_status status = load_despite_capture(image, name, kernel);
-    brim_cuda_leave(true);
-    if (status != BRIM_OK)
-        return BRIM_FAIL(status, "kernel %s did not load on %s: %s", name, device->info.name,
-                         brim_last_error());
-    return BRIM_OK;
+                                  int32_t offline_registers, brim_kernel **kernel) {
+    brim_kernel made = {.device = (brim_device *)device, .info.registers = offline_registers};
+    *kernel = NULL;
+    BRIM_TRY(device->info.offline ? brim_cuda_make_offline(&(cuda_function){0}, &made)
+                                  : load(image, name, &made));
+    return brim_kernel_adopt(&made, name, kernel);
 }
 
-brim_status brim_cuda_groups_per_unit(const cuda_kernel *kernel, int32_t threads,
-                                      int32_t shared_bytes, int32_t *groups) {
-    const brim_device_info *info = &kernel->device->info;
-    *groups = 0;
-    if (threads < 1 || threads > info->max_group_size || shared_bytes < 0 ||
-        shared_bytes > info->local_memory_bytes)
-        return BRIM_OK;
-    if (info->offline) {
-        *groups =
-            brim_occupancy_groups(offline_limits(kernel), threads, kernel->registers, shared_bytes);
-        return BRIM_OK;
-    }
-    BRIM_TRY(brim_cuda_enter_primary(kernel->device));
-    const brim_status status = DRIVER_CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, groups,
-                                           kernel->function, threads, (size_t)shared_bytes);
-    brim_cuda_leave(true);
+static brim_status inspect(const cuda_code *code, brim_kernel *kernel) {
+    cuda_function function = {0};
+    BRIM_TRY(brim_cubin_read(code->cubin, code->cubin_bytes, code->symbol,
+                             cuda_device_of(kernel)->limits.reserved_shared_bytes, &function,
+                             &kernel->info));
+    return brim_cuda_make_offline(&function, kernel);
+}
+
+static brim_status compile(const brim_kernel_source *source, brim_kernel *kernel) {
+    cuda_code code;
+    BRIM_TRY(brim_nvrtc_compile(source, brim_cuda_compute_capability(kernel->device), &code));
+    const brim_status status = kernel->device->info.offline ? inspect(&code, kernel)
+                                                            : load(code.cubin, code.symbol, kernel);
+    kernel->info.from_cache = code.from_cache;
+    free(code.symbol);
     return status;
 }
 
-/* `attributes` has room for two, and must live as long as the result. */
-static cu_launch_config configure(const cuda_launch *launch, void *stream,
-                                  cu_launch_attribute *attributes) {
-    unsigned count = 0;
-    if (launch->cluster_size > 1)
-        attributes[count++] = (cu_launch_attribute){DRIVER_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                                    {launch->cluster_size, 1, 1}};
-    if (launch->overlap_previous)
-        attributes[count++] =
-            (cu_launch_attribute){DRIVER_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
-    return (cu_launch_config){.grid = {launch->groups, 1, 1},
-                              .block = {launch->threads, 1, 1},
-                              .shared_bytes = launch->shared_bytes,
-                              .stream = stream,
-                              .attributes = attributes,
-                              .attribute_count = count};
-}
-
-static brim_status ask_for_clusters(const cuda_kernel *kernel, const cuda_launch *launch,
-                                    int32_t *clusters) {
-    cu_launch_attribute attributes[2];
-    const cu_launch_config config = configure(launch, NULL, attributes);
-    BRIM_TRY(brim_cuda_enter_primary(kernel->device));
-    const cu_result result =
-        brim_cuda_driver.cuOccupancyMaxActiveClusters(clusters, kernel->function, &config);
-    brim_cuda_leave(true);
-    if (result != DRIVER_ERROR_INVALID_CLUSTER_SIZE)
-        return driver_status("cuOccupancyMaxActiveClusters", result);
-    *clusters = 0;
+static brim_status wrap(void *native, brim_kernel *kernel) {
+    int mode;
+    const char *name = NULL;
+    BRIM_TRY(begin_loading(kernel->device, &mode));
+    const brim_status status = read_function(NULL, native, kernel);
+    if (status == BRIM_OK && brim_cuda_driver.cuFuncGetName &&
+        brim_cuda_driver.cuFuncGetName(&name, native) == DRIVER_SUCCESS)
+        kernel->info.name = strdup(name);
+    end_loading(mode);
+    if (status != BRIM_OK)
+        return BRIM_FAIL(status, "kernel: native (%p) must be a CUfunction on %s: %s", native,
+                         kernel->device->info.name, brim_last_error());
     return BRIM_OK;
 }
 
-brim_status brim_cuda_resident_clusters(const cuda_kernel *kernel, int32_t threads,
-                                        int32_t shared_bytes, int32_t cluster_size,
-                                        int32_t *clusters) {
-    int32_t groups;
-    *clusters = 0;
-    BRIM_TRY(brim_cuda_groups_per_unit(kernel, threads, shared_bytes, &groups));
-    if (groups == 0 || cluster_size < 1 || cluster_size > MAX_CLUSTER_SIZE)
-        return BRIM_OK;
-    if (cluster_size == 1) {
-        *clusters = groups * kernel->device->info.compute_units;
-        return BRIM_OK;
+static void destroy(brim_kernel *kernel) {
+    void *module = function_of(kernel)->module;
+    int mode;
+    if (module && begin_loading(kernel->device, &mode) == BRIM_OK) {
+        brim_cuda_driver.cuModuleUnload(module);
+        end_loading(mode);
     }
-    if (kernel->device->info.offline) {
-        *clusters = brim_occupancy_clusters(offline_limits(kernel), groups, cluster_size);
-        return BRIM_OK;
-    }
-    const cuda_launch launch = {.groups = (uint32_t)cluster_size,
-                                .threads = (uint32_t)threads,
-                                .shared_bytes = (uint32_t)shared_bytes,
-                                .cluster_size = (uint32_t)cluster_size};
-    return ask_for_clusters(kernel, &launch, clusters);
+    free(kernel->state);
 }
 
-static int swizzle_code(int32_t bytes) {
-    return bytes == 128  ? DRIVER_TENSOR_MAP_SWIZZLE_128B
-           : bytes == 64 ? DRIVER_TENSOR_MAP_SWIZZLE_64B
-           : bytes == 32 ? DRIVER_TENSOR_MAP_SWIZZLE_32B
-                         : DRIVER_TENSOR_MAP_SWIZZLE_NONE;
-}
-
-static int promotion_code(int32_t bytes) {
-    return bytes == 256   ? DRIVER_TENSOR_MAP_L2_PROMOTION_L2_256B
-           : bytes == 128 ? DRIVER_TENSOR_MAP_L2_PROMOTION_L2_128B
-           : bytes == 64  ? DRIVER_TENSOR_MAP_L2_PROMOTION_L2_64B
-                          : DRIVER_TENSOR_MAP_L2_PROMOTION_NONE;
-}
-
-brim_status brim_cuda_encode_tensor_map(const cuda_tensor_view *view, void *map) {
-    static const uint32_t steps[3] = {1, 1, 1};
-    const int type = view->element_bytes == 2 ? DRIVER_TENSOR_MAP_DATA_TYPE_UINT16
-                                              : DRIVER_TENSOR_MAP_DATA_TYPE_UINT32;
-    return DRIVER_CALL(cuTensorMapEncodeTiled, map, type, 3, (void *)view->address, view->sizes,
-                       view->stride_bytes, view->box, steps, DRIVER_TENSOR_MAP_INTERLEAVE_NONE,
-                       swizzle_code(view->swizzle_bytes), promotion_code(view->promotion_bytes),
-                       DRIVER_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-}
-
-brim_status brim_cuda_launch(const brim_queue *queue, const cuda_kernel *kernel,
-                             const cuda_launch *launch, const void *parameters) {
-    cu_launch_attribute attributes[2];
-    const cu_launch_config config = configure(launch, queue->native, attributes);
-    void *arguments[] = {(void *)parameters};
-    return DRIVER_CALL(cuLaunchKernelEx, &config, kernel->function, arguments, NULL);
-}
+const kernel_backend brim_cuda_kernels = {
+    .compile = compile,
+    .wrap = wrap,
+    .destroy = destroy,
+    .limits = brim_cuda_limits,
+    .residency = brim_cuda_residency,
+    .launch = brim_cuda_launch_grid,
+};

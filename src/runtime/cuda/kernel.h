@@ -1,36 +1,27 @@
-/* CUDA kernels: loading, launch queries, tensor maps and launches. */
+/* What the library's own CUDA kernels need beyond runtime/kernel.h. */
 #ifndef BRIM_RUNTIME_CUDA_KERNEL_H
 #define BRIM_RUNTIME_CUDA_KERNEL_H
 
-#include "runtime/device.h"
+#include "runtime/kernel.h"
 
 #include <stdbool.h>
-
-typedef struct cuda_kernel {
-    const brim_device *device;
-    void *function;    /* a CUfunction; NULL on an offline device */
-    int32_t registers; /* for each thread */
-} cuda_kernel;
 
 /* 90 for sm_90. */
 int32_t brim_cuda_compute_capability(const brim_device *device);
 
 /*
- * Loads a kernel from a cubin for the life of the process, and allows it all the shared memory and
- * the largest clusters that the device has. Safe during graph capture. An offline device loads
- * nothing, and its queries assume `offline_registers`.
+ * Makes a kernel from a cubin, and allows it all the shared memory and the largest clusters that
+ * the device has. Safe during graph capture. An offline device loads nothing, and its queries
+ * assume `offline_registers`.
  */
 brim_status brim_cuda_kernel_load(const brim_device *device, const void *image, const char *name,
-                                  int32_t offline_registers, cuda_kernel *kernel);
+                                  int32_t offline_registers, brim_kernel **kernel);
 
-/* How many groups one multiprocessor holds at once; 0 if none fits. */
-brim_status brim_cuda_groups_per_unit(const cuda_kernel *kernel, int32_t threads,
-                                      int32_t shared_bytes, int32_t *groups);
-
-/* How many clusters of `cluster_size` groups the whole device holds at once; 0 if none fits. */
-brim_status brim_cuda_resident_clusters(const cuda_kernel *kernel, int32_t threads,
-                                        int32_t shared_bytes, int32_t cluster_size,
-                                        int32_t *clusters);
+/* brim_kernel_submit, with the choice that cuda_launch describes. */
+brim_status brim_cuda_submit(const brim_kernel *kernel, const brim_queue *queue,
+                             const brim_grid *grid, const brim_argument *arguments,
+                             int32_t argument_count, int32_t percent, bool overlap_previous,
+                             brim_launch_report *report);
 
 /* A three-dimensional view of memory for the tensor memory accelerator, innermost axis first. */
 typedef struct cuda_tensor_view {
@@ -56,8 +47,11 @@ typedef struct cuda_launch {
     bool overlap_previous;
 } cuda_launch;
 
-/* The kernel takes one struct by value. Call between brim_cuda_enter and brim_cuda_leave. */
-brim_status brim_cuda_launch(const brim_queue *queue, const cuda_kernel *kernel,
+/*
+ * A launch that its plan has checked, at the maximum occupancy. The kernel takes one struct by
+ * value. Call between brim_cuda_enter and brim_cuda_leave.
+ */
+brim_status brim_cuda_launch(const brim_queue *queue, const brim_kernel *kernel,
                              const cuda_launch *launch, const void *parameters);
 
 /* Makes the device's context current if need be, and afterwards restores the thread's own. */

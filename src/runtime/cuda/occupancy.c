@@ -2,41 +2,153 @@
 
 /* How the hardware hands out its resources, from sm_80 on. */
 enum {
-    WARP_THREADS = 32,
-    MAX_THREAD_REGISTERS = 255,
-    WARP_REGISTER_GRANULE = 256,
+    KIB = 1024,
     REGISTER_FILES = 4, /* in a unit; all the registers of a warp lie in one */
+    FILE_REGISTERS = 16384,
+    WARP_REGISTER_GRANULE = 256,
     SHARED_GRANULE_BYTES = 128,
+    BARRIERS_PER_GROUP_SLOT = 2, /* from sm_90 on; before that they never run out */
 };
 
-static int32_t granules(int32_t amount, int32_t granule) {
-    return (amount + granule - 1) / granule;
+static const cuda_limits architectures[] = {
+    {80, 64, 32, 164 * KIB, KIB}, {86, 48, 16, 100 * KIB, KIB}, {87, 48, 16, 164 * KIB, KIB},
+    {89, 48, 24, 100 * KIB, KIB}, {90, 64, 32, 228 * KIB, KIB},
+};
+
+/* The ways to split a unit's memory, as KiB of shared memory. The rest is its L1 cache. */
+static const int32_t carve_outs[] = {8, 16, 32, 64, 100, 132, 164, 196, 228};
+
+enum {
+    CARVE_OUTS = sizeof carve_outs / sizeof *carve_outs
+};
+
+const cuda_limits *brim_occupancy_architecture(int32_t compute_capability) {
+    for (size_t i = 0; i < sizeof architectures / sizeof *architectures; i++) {
+        if (architectures[i].compute_capability == compute_capability)
+            return &architectures[i];
+    }
+    return NULL;
 }
 
-/* Lowers `groups` to the number that can each have `need` out of `supply`. */
-static int32_t limit_by(int32_t groups, int32_t supply, int32_t need) {
-    return need > 0 && supply / need < groups ? supply / need : groups;
+static int32_t least(int32_t a, int32_t b) {
+    return a < b ? a : b;
 }
 
-int32_t brim_occupancy_groups(const cuda_limits *limits, int32_t threads, int32_t registers,
-                              int32_t shared_bytes) {
-    if (threads < 1 || threads > limits->threads_per_group || registers > MAX_THREAD_REGISTERS ||
-        shared_bytes > limits->shared_bytes_per_group)
-        return 0;
-    const int32_t warps_per_file =
-        limit_by(limits->warps_per_unit / REGISTER_FILES,
-                 limits->registers_per_unit / REGISTER_FILES / WARP_REGISTER_GRANULE,
-                 granules(registers * WARP_THREADS, WARP_REGISTER_GRANULE));
-    const int32_t groups = limit_by(limits->groups_per_unit, warps_per_file * REGISTER_FILES,
-                                    granules(threads, WARP_THREADS));
-    return limit_by(groups, limits->shared_bytes_per_unit / SHARED_GRANULE_BYTES,
-                    granules(shared_bytes + limits->reserved_shared_bytes, SHARED_GRANULE_BYTES));
+static int32_t round_up(int32_t amount, int32_t granule) {
+    return (amount + granule - 1) / granule * granule;
 }
 
-int32_t brim_occupancy_clusters(const cuda_limits *limits, int32_t groups_per_unit,
-                                int32_t cluster_size) {
-    if (cluster_size < 1 || cluster_size > MAX_CLUSTER_SIZE)
-        return 0;
-    return limits->groups_placed[0][cluster_size] / cluster_size * (groups_per_unit % 2) +
-           limits->groups_placed[1][cluster_size] / cluster_size * (groups_per_unit / 2);
+/* How many can each have `need` out of `supply`. */
+static int32_t shares(int32_t supply, int32_t need) {
+    return need > 0 ? supply / need : INT16_MAX;
+}
+
+static int32_t warps_with_registers(int32_t registers) {
+    return REGISTER_FILES *
+           shares(FILE_REGISTERS, round_up(registers * CUDA_WARP_THREADS, WARP_REGISTER_GRANULE));
+}
+
+static int32_t allotted_bytes(const cuda_limits *limits, int32_t shared_bytes) {
+    return round_up(shared_bytes + limits->reserved_shared_bytes, SHARED_GRANULE_BYTES);
+}
+
+static int32_t groups_with_barriers(const cuda_limits *limits, int32_t barriers) {
+    return shares(BARRIERS_PER_GROUP_SLOT * limits->groups_per_unit,
+                  limits->compute_capability >= 90 ? barriers : 0);
+}
+
+int32_t brim_occupancy_groups(const cuda_limits *limits, cuda_usage usage, int32_t threads,
+                              brim_resource *limited_by) {
+    const int32_t warps = warps_of(threads);
+    /* Of equal limits the first is named: using less of a later one would change nothing. */
+    const int32_t room[] = {
+        [BRIM_RESOURCE_THREADS] =
+            threads <= CUDA_MAX_GROUP_THREADS ? shares(limits->warps_per_unit, warps) : 0,
+        [BRIM_RESOURCE_GROUPS] = limits->groups_per_unit,
+        [BRIM_RESOURCE_REGISTERS] = shares(warps_with_registers(usage.registers), warps),
+        [BRIM_RESOURCE_LOCAL_MEMORY] =
+            shares(limits->shared_bytes_per_unit, allotted_bytes(limits, usage.shared_bytes)),
+        [BRIM_RESOURCE_BARRIERS] = groups_with_barriers(limits, usage.barriers),
+    };
+    brim_resource scarcest = BRIM_RESOURCE_THREADS;
+    for (brim_resource other = scarcest + 1; other <= BRIM_RESOURCE_BARRIERS; other++) {
+        if (room[other] < room[scarcest])
+            scarcest = other;
+    }
+    if (limited_by)
+        *limited_by = scarcest;
+    return room[scarcest];
+}
+
+int32_t brim_occupancy_max_threads(int32_t registers) {
+    return least(warps_with_registers(registers) * CUDA_WARP_THREADS, CUDA_MAX_GROUP_THREADS);
+}
+
+int32_t brim_occupancy_best_threads(const cuda_limits *limits, cuda_usage usage,
+                                    int32_t max_threads) {
+    const int32_t most_warps = least(limits->warps_per_unit, warps_with_registers(usage.registers));
+    const int32_t most_groups = brim_occupancy_groups(limits, usage, 1, NULL);
+    int32_t best = max_threads;
+    int32_t best_resident = 0;
+    for (int32_t warps = warps_of(max_threads);
+         best_resident < least(most_warps, most_groups * warps) * CUDA_WARP_THREADS; warps--) {
+        const int32_t threads = least(warps * CUDA_WARP_THREADS, max_threads);
+        const int32_t resident = least(most_groups, most_warps / warps) * threads;
+        if (resident > best_resident) {
+            best = threads;
+            best_resident = resident;
+        }
+    }
+    return best;
+}
+
+int32_t brim_occupancy_groups_within(const cuda_limits *limits, int32_t threads, int32_t percent) {
+    const int32_t groups = limits->warps_per_unit * percent / (100 * warps_of(threads));
+    return groups > 0 ? groups : 1;
+}
+
+/* The driver takes the smallest carve-out that is as large as asked, and holds one group. */
+int32_t brim_occupancy_groups_in_carve_out(const cuda_limits *limits, int32_t shared_bytes,
+                                           int32_t carve_out_percent) {
+    const int32_t need = allotted_bytes(limits, shared_bytes);
+    int32_t supply = limits->shared_bytes_per_unit;
+    for (int32_t i = CARVE_OUTS - 1; i >= 0 && carve_out_percent != DEFAULT_CARVE_OUT; i--) {
+        const int32_t bytes = carve_outs[i] * KIB;
+        if (bytes >= need && bytes >= limits->shared_bytes_per_unit * carve_out_percent / 100)
+            supply = least(supply, bytes);
+    }
+    return shares(supply, need);
+}
+
+/* With the least padding that lets no more than `groups` into `supply` bytes. */
+static cuda_throttle pad(const cuda_limits *limits, int32_t shared_bytes, int32_t max_padding_bytes,
+                         int32_t supply, int32_t groups) {
+    const int32_t wanted = round_up(supply / (groups + 1) + 1, SHARED_GRANULE_BYTES) -
+                           limits->reserved_shared_bytes - shared_bytes;
+    /* A group with no shared memory at all might not be charged for the reserved part. */
+    const int32_t fewest = shared_bytes == 0;
+    const int32_t padding = least(wanted > fewest ? wanted : fewest, max_padding_bytes);
+    return (cuda_throttle){shares(supply, allotted_bytes(limits, shared_bytes + padding)), padding,
+                           DEFAULT_CARVE_OUT};
+}
+
+/* Lower is better. Any count that is too high is worse than any that is too low. */
+static int32_t miss(int32_t groups, int32_t wanted) {
+    return groups == 0 ? INT32_MAX : groups > wanted ? groups : wanted - groups;
+}
+
+cuda_throttle brim_occupancy_throttle(const cuda_limits *limits, int32_t shared_bytes,
+                                      int32_t max_padding_bytes, bool may_carve_out,
+                                      int32_t groups) {
+    const int32_t all = limits->shared_bytes_per_unit;
+    cuda_throttle best = pad(limits, shared_bytes, max_padding_bytes, all, groups);
+    for (int32_t i = CARVE_OUTS - 1; i >= 0 && may_carve_out; i--) {
+        const int32_t supply = least(carve_outs[i] * KIB, all);
+        const cuda_throttle found = pad(limits, shared_bytes, max_padding_bytes, supply, groups);
+        if (miss(found.groups, groups) <= miss(best.groups, groups)) {
+            best = found;
+            best.carve_out_percent = 100 * supply / all;
+        }
+    }
+    return best;
 }

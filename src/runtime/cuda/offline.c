@@ -1,39 +1,48 @@
-/* "h100": an H100 SXM as its driver describes it. */
-#include "runtime/cuda/device.h"
+/* Devices with no driver: "h100", and those of the offline calculator's kernels. */
+#include "base/sized.h"
+#include "runtime/cuda/function.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
 
 /*
  * A cluster lies within one processing cluster of the chip, and those differ in size, also from
- * card to card. To measure `groups_placed` again, ask brim_cuda_resident_clusters on a card about a
- * kernel that takes all or half the shared memory, and multiply by the size.
+ * card to card. To measure these again, ask a card for groups_on_device at each cluster size, with
+ * all of the shared memory and with half.
  */
-static const cuda_limits h100_limits = {
-    .threads_per_group = 1024,
-    .warps_per_unit = 64,
-    .groups_per_unit = 32,
-    .registers_per_unit = 65536,
-    .shared_bytes_per_group = 232448,
-    .shared_bytes_per_unit = 233472,
-    .reserved_shared_bytes = 1024,
-    .groups_placed = {{0, 132, 132, 117, 120, 110, 102, 105, 120, 81, 70, 77, 84, 91, 98, 105, 112},
-                      {0, 264, 264, 237, 248, 235, 234, 224, 240, 207, 210, 176, 192, 182, 196, 210,
-                       224}},
-};
+static const int32_t h100_groups_placed[2][MAX_CLUSTER_SIZE + 1] = {
+    {0, 132, 132, 117, 120, 110, 102, 105, 120, 81, 70, 77, 84, 91, 98, 105, 112},
+    {0, 264, 264, 237, 248, 235, 234, 224, 240, 207, 210, 176, 192, 182, 196, 210, 224}};
 
-static cuda_device h100 = {.limits = &h100_limits, .compute_capability = 90};
+static void describe(const cuda_limits *limits, int32_t compute_units, cuda_device *state,
+                     brim_device *device) {
+    *state = (cuda_device){.limits = *limits,
+                           .has_cooperative_launch = true,
+                           .has_clusters = limits->compute_capability >= 90,
+                           .has_launch_carve_out = true};
+    (void)snprintf(state->architecture, sizeof state->architecture, "sm_%d",
+                   limits->compute_capability);
+    device->state = state;
+    device->info = (brim_device_info){.name = state->architecture,
+                                      .architecture = state->architecture,
+                                      .backend = BRIM_BACKEND_CUDA,
+                                      .compute_units = compute_units,
+                                      .max_group_size = CUDA_MAX_GROUP_THREADS,
+                                      .offline = 1,
+                                      .local_memory_bytes = shared_bytes_per_group(limits)};
+}
 
+/* An H100 SXM, as its driver describes it. */
 static brim_status open_h100(int32_t ordinal, brim_device *device) {
+    static cuda_device h100;
     (void)ordinal;
-    device->state = &h100;
-    device->info = (brim_device_info){
-        .model = "NVIDIA H100 80GB HBM3",
-        .architecture = "sm_90",
-        .compute_units = h100_limits.groups_placed[0][1],
-        .max_group_size = h100_limits.threads_per_group,
-        .offline = 1,
-        .memory_bytes = INT64_C(80) << 30,
-        .l2_cache_bytes = INT64_C(50) << 20,
-        .local_memory_bytes = h100_limits.shared_bytes_per_group,
-    };
+    describe(brim_occupancy_architecture(90), h100_groups_placed[0][1], &h100, device);
+    h100.groups_placed = h100_groups_placed;
+    device->info.model = "NVIDIA H100 80GB HBM3";
+    device->info.memory_bytes = INT64_C(80) << 30;
+    device->info.l2_cache_bytes = INT64_C(50) << 20;
     return BRIM_OK;
 }
 
@@ -41,5 +50,75 @@ static brim_status open_h100(int32_t ordinal, brim_device *device) {
 const runtime_backend brim_offline_h100_runtime = {
     .name = "h100",
     .kind = BRIM_BACKEND_CUDA,
+    .kernels = &brim_cuda_kernels,
     .open_device = open_h100,
 };
+
+/* A described kernel has a device of its own, which is in no table and ends with it. */
+typedef struct described_device {
+    brim_device device;
+    cuda_device state;
+} described_device;
+
+static void destroy_described(brim_kernel *kernel) {
+    free(kernel->state);
+    free(kernel->device);
+}
+
+static const kernel_backend described_kernels = {
+    .destroy = destroy_described, .limits = brim_cuda_limits, .residency = brim_cuda_residency};
+static const runtime_backend described_runtime = {.kind = BRIM_BACKEND_CUDA,
+                                                  .kernels = &described_kernels};
+
+/* The compiler's "sm_90a" is the same hardware as sm_90. */
+static const cuda_limits *architecture_named(const char *name) {
+    if (strncasecmp(name, "sm_", 3) != 0 || name[3] < '1' || name[3] > '9')
+        return NULL;
+    char *end;
+    const long number = strtol(name + 3, &end, 10);
+    const bool whole = !*end || (number == 90 && strcasecmp(end, "a") == 0);
+    return whole && number < INT32_MAX ? brim_occupancy_architecture((int32_t)number) : NULL;
+}
+
+static brim_status check_range(const char *name, int64_t value, int64_t most) {
+    if (value < 0 || value > most)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "kernel: %s (%" PRId64 ") must be from 0 to %" PRId64, name, value, most);
+    return BRIM_OK;
+}
+
+brim_status brim_kernel_describe(const brim_kernel_description *description, brim_kernel **kernel) {
+    brim_kernel_description own;
+    BRIM_TRY(brim_kernel_clear_result(kernel));
+    BRIM_TRY(brim_sized_read("kernel: description", description,
+                             BRIM_SIZE_THROUGH(brim_kernel_description, compute_units), &own,
+                             sizeof own));
+    const char *name = own.architecture ? own.architecture : "";
+    const cuda_limits *limits = architecture_named(name);
+    if (!limits)
+        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                         "kernel: architecture (\"%.64s\") must be sm_80, sm_86, sm_87, sm_89 or "
+                         "sm_90",
+                         name);
+    BRIM_TRY(check_range("registers", own.registers, CUDA_MAX_THREAD_REGISTERS));
+    BRIM_TRY(check_range("barriers", own.barriers, CUDA_MAX_GROUP_BARRIERS));
+    BRIM_TRY(check_range("max_group_size", own.max_group_size, CUDA_MAX_GROUP_THREADS));
+    BRIM_TRY(check_range("compute_units", own.compute_units, INT16_MAX));
+    BRIM_TRY(
+        check_range("local_memory_bytes", own.local_memory_bytes, shared_bytes_per_group(limits)));
+
+    described_device *home = calloc(1, sizeof *home);
+    if (!home)
+        return BRIM_FAIL(BRIM_ERROR_OUT_OF_MEMORY, "kernel: out of host memory");
+    home->device.backend = &described_runtime;
+    describe(limits, own.compute_units ? own.compute_units : 1, &home->state, &home->device);
+    brim_kernel made = {
+        .device = &home->device,
+        .info = {.local_memory_bytes = own.local_memory_bytes, .registers = own.registers}};
+    cuda_function function = {.max_threads = own.max_group_size, .barriers = own.barriers};
+    const brim_status status = brim_cuda_make_offline(&function, &made);
+    if (status == BRIM_OK)
+        return brim_kernel_adopt(&made, "described", kernel);
+    free(home);
+    return status;
+}

@@ -55,6 +55,21 @@ cu_result read_knob(const char *name, int64_t least, int64_t most, int64_t *valu
     return DRIVER_SUCCESS;
 }
 
+cu_result look_up(const int attributes[][2], size_t count, int attribute, int *value) {
+    for (size_t index = 0; index < count; index++) {
+        if (attributes[index][0] == attribute) {
+            *value = attributes[index][1];
+            return DRIVER_SUCCESS;
+        }
+    }
+    return refuse(INVALID_VALUE, "the model lacks attribute %d", attribute);
+}
+
+cu_result cuDriverGetVersion(int *version) {
+    *version = 13000;
+    return DRIVER_SUCCESS;
+}
+
 cu_result cuInit(unsigned flags) {
     REQUIRE(flags == 0, INVALID_VALUE, "flags (%u) must be 0", flags);
     int64_t units = 8;
@@ -91,15 +106,15 @@ cu_result cuDeviceGetAttribute(int *value, int attribute, int device) {
         {DRIVER_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
         {DRIVER_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
          SHARED_UNIT_BYTES - SHARED_RESERVED_BYTES},
+        {DRIVER_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+        {DRIVER_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
+        {DRIVER_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, SHARED_UNIT_BYTES},
+        {DRIVER_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, SHARED_RESERVED_BYTES},
+        {DRIVER_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, 1},
+        {DRIVER_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, 1},
     };
     REQUIRE_DEVICE(device);
-    for (size_t index = 0; index < sizeof attributes / sizeof *attributes; index++) {
-        if (attributes[index][0] == attribute) {
-            *value = attributes[index][1];
-            return DRIVER_SUCCESS;
-        }
-    }
-    return refuse(INVALID_VALUE, "the model lacks device attribute %d", attribute);
+    return look_up(attributes, sizeof attributes / sizeof *attributes, attribute, value);
 }
 
 cu_result cuDeviceTotalMem_v2(size_t *bytes, int device) {
@@ -179,6 +194,11 @@ cu_result cuStreamGetGreenCtx(void *stream, void **green_context) {
     context *owner = context_of(stream);
     REQUIRE(owner, INVALID_CONTEXT, "no context is current");
     *green_context = owner->green ? owner : NULL;
+    return DRIVER_SUCCESS;
+}
+
+cu_result cuCtxFromGreenCtx(void **handle, void *green_context) {
+    *handle = green_context;
     return DRIVER_SUCCESS;
 }
 

@@ -10,7 +10,7 @@
 
 #define DECLARE_EXPORTED(symbol, parameters) EXPORTED cu_result symbol parameters;
 DRIVER_FUNCTIONS(DECLARE_EXPORTED)
-DRIVER_GREEN_CONTEXT_FUNCTIONS(DECLARE_EXPORTED)
+DRIVER_OPTIONAL_FUNCTIONS(DECLARE_EXPORTED)
 
 /* For tests: a context with only some of the multiprocessors, to push. It lives for good. */
 EXPORTED void *brim_model_green_context(int units);
@@ -36,6 +36,11 @@ cu_result refuse(cu_result result, const char *format, ...) __attribute__((forma
 
 /* Reads a variable of the environment. `*value` keeps its default if that is unset. */
 cu_result read_knob(const char *name, int64_t least, int64_t most, int64_t *value);
+
+/* Finds an attribute in a table of attributes and their values. */
+cu_result look_up(const int attributes[][2], size_t count, int attribute, int *value);
+
+const char *own_library_path(void);
 
 /* The multiprocessors that a stream's work can use; 0 for the default stream of no context. */
 int stream_units(void *stream);

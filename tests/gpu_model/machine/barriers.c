@@ -1,4 +1,5 @@
 /* Barriers of a warp, a block and a cluster, and those in shared memory. */
+#include "compiler/compiled_kernel.h"
 #include "memory.h"
 #include "model_primitives.h"
 
@@ -32,6 +33,7 @@ static warp *own_warp(void) {
 void leave_barriers(void) {
     cluster *own = running->block->cluster;
     release_if_complete(&own_warp()->barrier, own_warp()->live);
+    release_if_complete(&running->block->named[0], running->block->live);
     release_if_complete(&own->barrier, own->live);
 }
 
@@ -55,6 +57,13 @@ void sync_threads(uint32_t id, uint32_t threads) {
         fault("barrier %u is in use for %d threads, not %u", id, gate->expected, threads);
     gate->expected = (int32_t)threads;
     await_phase(gate, arrive(gate, gate->expected), "barrier", id);
+    running->synced = ++now;
+}
+
+void model_sync_block(void) {
+    barrier *gate = &running->block->named[0];
+    gate->expected = 0;
+    await_phase(gate, arrive(gate, running->block->live), "barrier", 0);
     running->synced = ++now;
 }
 

@@ -20,6 +20,7 @@ enum {
     STACK_BYTES = 32 * 1024,
     SHARED_RESERVED_BYTES = 1024, /* a block's own shared memory starts here */
     SHARED_UNIT_BYTES = 233472,
+    UNIT_REGISTERS = 65536,
     CHUNK_BYTES = 16, /* the grain at which writes are remembered */
     POISON = 0xFF,    /* a NaN in every floating-point type */
 };
@@ -117,12 +118,16 @@ typedef struct launch {
     void (*entry)(const void *parameters);
     const char *parameters;
     uint32_t parameter_bytes;
-    uint32_t blocks;
+    uint32_t grid_size[3];
+    uint32_t block_size[3];
+    uint32_t cluster_extent[3];
+    uint32_t blocks; /* this and the next two are the products of those */
     int32_t threads;
     int32_t cluster_size;
     uint32_t shared_bytes;
     int32_t resident_clusters;
     int32_t registers; /* for each thread */
+    bool cooperative;
     bool overlaps_previous;
     bool awaited_previous; /* by any thread so far */
     uint64_t seed;

@@ -82,11 +82,14 @@ TEST(the_primary_context_is_pushed_only_once) {
     CHECK(outer && !inner);
 }
 
+static void *green_context(int units) {
+    void *symbol = dlsym(dlopen(PLANTED_MODEL, RTLD_NOW), "brim_model_green_context");
+    return ((void *(*)(int))symbol)(units);
+}
+
 TEST(a_green_context_stays_current_and_lowers_its_queues_units) {
     brim_device *device = open_model();
-    void *(*make_green)(int units) =
-        (void *(*)(int))dlsym(dlopen(PLANTED_MODEL, RTLD_NOW), "brim_model_green_context");
-    void *green = make_green(3);
+    void *green = green_context(3);
     CHECK_OK(DRIVER_CALL(cuCtxPushCurrent_v2, green));
     bool pushed;
     CHECK_OK(brim_cuda_enter(device, &pushed));
@@ -107,12 +110,16 @@ TEST(a_green_context_stays_current_and_lowers_its_queues_units) {
     free(green);
 }
 
-static int32_t resident(const brim_device *device, int32_t shared_bytes, int32_t cluster_size) {
-    cuda_kernel kernel;
-    int32_t clusters;
+static int64_t resident(const brim_device *device, int32_t shared_bytes, int32_t cluster_size) {
+    const brim_grid grid = {
+        .group_size = {128}, .cluster_size = {cluster_size}, .local_memory_bytes = shared_bytes};
+    brim_kernel *kernel;
+    brim_residency residency;
     CHECK_OK(brim_cuda_kernel_load(device, NULL, "planted", 168, &kernel));
-    CHECK_OK(brim_cuda_resident_clusters(&kernel, 128, shared_bytes, cluster_size, &clusters));
-    return clusters;
+    CHECK_OK(brim_kernel_residency_of(kernel, NULL, &grid, 100, &residency));
+    CHECK((residency.clusters_on_device == 0) == (residency.reason != NULL));
+    brim_kernel_destroy(kernel);
+    return residency.clusters_on_device;
 }
 
 TEST(launch_queries_allow_all_the_shared_memory_and_give_zero_beyond) {

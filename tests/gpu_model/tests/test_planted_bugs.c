@@ -11,7 +11,7 @@ enum {
 };
 
 static brim_queue *queue;
-static cuda_kernel kernel;
+static brim_kernel *kernel;
 static brim_buffer buffer;
 static planted_memory memory;
 static planted_parameters parameters;
@@ -55,7 +55,7 @@ static brim_status launch_with(planted_bug bug) {
             bf16_of[index % PLANTED_GROUPS];
     CHECK_OK(brim_buffer_write(queue, buffer, &memory, sizeof memory));
     parameters.bug = bug;
-    return brim_cuda_launch(queue, &kernel, &launch, &parameters);
+    return brim_cuda_launch(queue, kernel, &launch, &parameters);
 }
 
 static void check_right(planted_bug bug) {
