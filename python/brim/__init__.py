@@ -4,6 +4,7 @@ from ._array import Array
 from ._device import Backend, Buffer, Device, Queue, backends, device, devices
 from ._dtypes import DType, itemsize
 from ._errors import (
+    CompileError,
     DriverError,
     Error,
     InvalidArgumentError,
@@ -14,6 +15,8 @@ from ._errors import (
     UnsupportedError,
     WorkspaceError,
 )
+from ._kernel import LOCAL_MEMORY, DeviceKernel
+from ._launch import Grid, Limits, Policy, Report, Residency
 from ._library import version
 from ._matmul import matmul
 from ._parallel import reduce, scan
@@ -22,24 +25,32 @@ from ._problem import Layout, Problem, describe
 from ._search import Kernel, Preference, Solution, catalogue, find_solutions, rejections
 
 __all__ = [
+    "LOCAL_MEMORY",
     "Array",
     "Backend",
     "Buffer",
+    "CompileError",
     "DType",
     "Device",
+    "DeviceKernel",
     "DriverError",
     "Error",
+    "Grid",
     "InvalidArgumentError",
     "Kernel",
     "Layout",
+    "Limits",
     "NoDeviceError",
     "NoSolutionError",
     "OutOfMemoryError",
     "Partition",
     "Plan",
+    "Policy",
     "Preference",
     "Problem",
     "Queue",
+    "Report",
+    "Residency",
     "SettingError",
     "Solution",
     "UnsupportedError",

@@ -37,6 +37,10 @@ class SettingError(Error):
     """A BRIM_* environment variable has a bad value."""
 
 
+class CompileError(Error):
+    """A source did not compile. The message holds the compiler's log."""
+
+
 ERROR_OF_STATUS: dict[int, type[Error]] = {
     1: InvalidArgumentError,
     2: UnsupportedError,
@@ -46,4 +50,5 @@ ERROR_OF_STATUS: dict[int, type[Error]] = {
     6: OutOfMemoryError,
     7: DriverError,
     8: SettingError,
+    9: CompileError,
 }

@@ -13,6 +13,8 @@ from ._errors import ERROR_OF_STATUS, Error, InvalidArgumentError
 _STATUS = "brim_status"
 _HANDLE = c_void_p
 _NEW_HANDLE = POINTER(c_void_p)
+_GRID = POINTER(structs.Grid)
+_POLICY = POINTER(structs.LaunchPolicy)
 _PROBLEM = POINTER(structs.GemmProblem)
 _SOLUTION = POINTER(structs.GemmSolution)
 _PARALLEL_OPERANDS = POINTER(structs.ParallelOperands)
@@ -37,6 +39,19 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "buffer_free": (_STATUS, _HANDLE, structs.Buffer),
     "buffer_write": (_STATUS, _HANDLE, structs.Buffer, c_void_p, c_int64),
     "buffer_read": (_STATUS, _HANDLE, c_void_p, structs.Buffer, c_int64),
+    "kernel_compile": (_STATUS, _HANDLE, POINTER(structs.KernelSource), _NEW_HANDLE),
+    "kernel_wrap": (_STATUS, _HANDLE, c_void_p, _NEW_HANDLE),
+    "kernel_from_callback": (_STATUS, _HANDLE, c_char_p, c_void_p, _NEW_HANDLE),
+    "kernel_describe": (_STATUS, POINTER(structs.KernelDescription), _NEW_HANDLE),
+    "kernel_destroy": (None, _HANDLE),
+    "kernel_get_info": (_STATUS, _HANDLE, POINTER(structs.KernelInfo)),
+    "kernel_get_limits": (_STATUS, _HANDLE, _HANDLE, c_int64, POINTER(structs.KernelLimits)),
+    "kernel_get_residency": (_STATUS, _HANDLE, _HANDLE, _GRID, _POLICY, POINTER(structs.Residency)),
+    "kernel_launch": (
+        *(_STATUS, _HANDLE, _HANDLE, _GRID, POINTER(structs.Argument), c_int32, _POLICY),
+        POINTER(structs.LaunchReport),
+    ),
+    "resource_name": (c_char_p, c_int32),
     "partition_summarize": (_STATUS, POINTER(structs.Partition), POINTER(structs.PartitionSummary)),
     "gemm_kernel_count": (c_int32, _HANDLE),
     "gemm_kernel_get_info": (_STATUS, _HANDLE, c_int32, POINTER(structs.GemmKernelInfo)),

@@ -48,6 +48,83 @@ class Buffer(ctypes.Structure):
     _fields_ = _fields(c_void_p, "handle") + _fields(c_int64, "offset_bytes")
 
 
+class KernelSource(Sized):
+    _fields_ = (
+        _fields(c_char_p, "text entry")
+        + _fields(ctypes.POINTER(c_char_p), "options")
+        + _fields(c_char_p, "file_name")
+    )
+
+
+class KernelDescription(Sized):
+    _fields_ = (
+        _fields(c_char_p, "architecture")
+        + _fields(c_int64, "local_memory_bytes")
+        + _fields(c_int32, "registers barriers max_group_size compute_units")
+    )
+
+
+class KernelInfo(Sized):
+    _fields_ = (
+        _fields(c_char_p, "name")
+        + _fields(c_void_p, "native")
+        + _fields(c_int64, "local_memory_bytes private_memory_bytes")
+        + _fields(c_int32, "registers from_cache")
+    )
+
+
+class KernelLimits(Sized):
+    _fields_ = (
+        _fields(c_char_p, "reason")
+        + _fields(c_int64 * 3, "max_groups")
+        + _fields(c_int64, "max_local_memory_bytes")
+        + _fields(c_int32, "max_group_size")
+        + _fields(c_int32 * 3, "max_group_extent")
+        + _fields(c_int32, "recommended_group_size sub_group_size")
+    )
+
+
+class Residency(Sized):
+    _fields_ = (
+        _fields(c_char_p, "reason")
+        + _fields(c_double, "occupancy")
+        + _fields(c_int64, "groups_on_device recommended_groups")
+        + _fields(c_int64, "cooperative_groups clusters_on_device")
+        + _fields(c_int32, "groups_per_unit max_cluster_size limited_by estimated")
+    )
+
+
+class Grid(Sized):
+    _fields_ = (
+        _fields(c_int32, "dimensions cooperative")
+        + _fields(c_int64 * 3, "groups")
+        + _fields(c_int32 * 3, "group_size cluster_size")
+        + _fields(c_int64, "local_memory_bytes")
+    )
+
+
+class Argument(Struct):
+    _fields_ = (
+        _fields(c_int32, "kind value_bytes")
+        + _fields(c_char_p, "value")
+        + _fields(Buffer, "buffer")
+    )
+
+
+class LaunchPolicy(Sized):
+    _fields_ = _fields(c_char_p, "label") + _fields(
+        c_int32, "occupancy occupancy_percent group_size reserved"
+    )
+
+
+class LaunchReport(Sized):
+    _fields_ = (
+        _fields(c_double, "occupancy")
+        + _fields(c_int64, "groups")
+        + _fields(c_int32, "group_size groups_per_unit kernels reserved")
+    )
+
+
 class MatrixLayout(Struct):
     _fields_ = _fields(c_int32, "type alignment_bytes") + _fields(
         c_int64, "row_stride column_stride batch_stride"
