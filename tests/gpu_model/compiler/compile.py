@@ -51,7 +51,7 @@ def main(model_library: str, folder: Path, entry: str, options: list[str]) -> No
         *("-include", HERE / "cuda_language.hpp", source, "-o", expanded),
     )
     text = expanded.read_text(errors="replace")
-    bounds = [found[0] for found in BOUNDS.findall(text) if found[2] == entry]
+    bounds = [found[0] for found in BOUNDS.findall(text) if found[2] == entry.split("<")[0]]
     registers = registers_of(source.read_text(errors="replace"), options)
     expanded.write_text(
         place_shared_variables(BOUNDS.sub(r"\2", text))
