@@ -106,10 +106,6 @@ static inline bool parallel_takes_callbacks(const brim_parallel_plan *plan) {
     return plan->device->info.backend == BRIM_BACKEND_CPU;
 }
 
-static inline bool parallel_takes_pointers(const brim_parallel_plan *plan) {
-    return parallel_takes_callbacks(plan) || plan->device->info.backend == BRIM_BACKEND_CUDA;
-}
-
 static inline bool parallel_is_indexed(brim_operator op) {
     return op == BRIM_OPERATOR_ARGMIN || op == BRIM_OPERATOR_ARGMAX;
 }

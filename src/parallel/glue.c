@@ -199,7 +199,7 @@ brim_status brim_parallel_write_text(const brim_parallel_plan *plan,
 
 brim_argument *brim_parallel_add_buffer(const brim_parallel_plan *plan, const brim_buffer *buffer,
                                         brim_argument *next) {
-    const bool apart = !parallel_takes_pointers(plan);
+    const bool apart = plan->device->info.backend == BRIM_BACKEND_OPENCL;
     *next++ = (brim_argument){.kind = BRIM_ARGUMENT_BUFFER,
                               .buffer = {buffer->handle, apart ? 0 : buffer->offset_bytes}};
     if (apart)

@@ -26,10 +26,14 @@ typedef struct extent {
     int64_t bytes;
 } extent;
 
-static extent extent_of(const brim_parallel_plan *plan, brim_buffer buffer, int64_t bytes) {
-    if (!parallel_takes_pointers(plan))
-        return (extent){buffer.handle, (uint64_t)buffer.offset_bytes, bytes};
-    return (extent){NULL, (uintptr_t)buffer_address(buffer), bytes};
+/* `room` is what the buffer has from its offset on, where that is known. */
+static brim_status locate(const brim_parallel_plan *plan, brim_buffer buffer, int64_t bytes,
+                          extent *touched, int64_t *room) {
+    buffer_place place = {0};
+    BRIM_TRY(buffer_locate(plan->device, buffer, &place));
+    *touched = (extent){place.space, place.address, bytes};
+    *room = place.bytes_after;
+    return BRIM_OK;
 }
 
 static bool overlap(extent a, extent b) {
@@ -58,7 +62,11 @@ static brim_status take(const brim_parallel_plan *plan, int32_t index, role whic
         return INVALID("%s %d must not be NULL, as this run uses it", role_names[which], index);
     const int64_t bytes = which == ROLE_INPUT ? term->input_bytes : term->output_bytes;
     *taken = given[index];
-    *touched = extent_of(plan, *taken, elements * term->width * bytes);
+    int64_t room = 0;
+    BRIM_TRY(locate(plan, *taken, elements * term->width * bytes, touched, &room));
+    if (room < touched->bytes)
+        return INVALID("%s %d (%" PRId64 " bytes from its offset on) must hold %" PRId64 " bytes",
+                       role_names[which], index, room, touched->bytes);
     const int32_t alignment = alignment_of(plan, term, which);
     if (touched->start & (uint64_t)(alignment - 1))
         return INVALID("%s %d (at %#" PRIx64 ") must be aligned to %d bytes", role_names[which],
@@ -107,14 +115,17 @@ static brim_status check_output_is_apart(const brim_parallel_plan *plan, int32_t
 static brim_status check_workspace(const brim_parallel_plan *plan,
                                    const brim_parallel_operands *given, int64_t needed_bytes,
                                    extent touched[][ROLE_COUNT]) {
-    const extent used = extent_of(plan, given->workspace, needed_bytes);
+    extent used;
+    int64_t room = 0;
+    BRIM_TRY(locate(plan, given->workspace, needed_bytes, &used, &room));
+    room = given->workspace_bytes < room ? given->workspace_bytes : room;
     if (!given->workspace.handle)
         return REFUSE(BRIM_ERROR_WORKSPACE, "the workspace (NULL) must hold %" PRId64 " bytes",
                       needed_bytes);
-    if (given->workspace_bytes < needed_bytes)
+    if (room < needed_bytes)
         return REFUSE(BRIM_ERROR_WORKSPACE,
-                      "the workspace (%" PRId64 " bytes) must hold %" PRId64 " bytes",
-                      given->workspace_bytes, needed_bytes);
+                      "the workspace (%" PRId64 " bytes) must hold %" PRId64 " bytes", room,
+                      needed_bytes);
     if (used.start % BRIM_WORKSPACE_ALIGNMENT != 0)
         return REFUSE(BRIM_ERROR_WORKSPACE,
                       "the workspace (at %#" PRIx64 ") must be aligned to %d bytes", used.start,
@@ -143,6 +154,9 @@ static brim_status check_arguments(const brim_parallel_plan *plan,
         if (!is_buffer && (!argument->value || argument->value_bytes < 1))
             return INVALID("argument %d (%d bytes at %p) must have a value", i,
                            argument->value_bytes, argument->value);
+        buffer_place place;
+        if (is_buffer) /* its offset travels as a plain number, so no launch checks it */
+            BRIM_TRY(buffer_locate(plan->device, argument->buffer, &place));
     }
     return BRIM_OK;
 }

@@ -6,3 +6,4 @@ set_source_files_properties(${parallel_cpu_kernels}
 foreach(name prelude values)
   brim_embed(brim_parallel_${name}_text ${CMAKE_CURRENT_LIST_DIR}/text/${name}.h)
 endforeach()
+brim_embed(brim_parallel_opencl_text ${CMAKE_CURRENT_LIST_DIR}/opencl/kernels.cl)

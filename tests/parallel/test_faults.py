@@ -190,6 +190,13 @@ def test_bad_problems(cpu, pattern, terms, options, error, message):
         Plan(cpu, pattern, *terms, **options)
 
 
+def test_an_opencl_buffer_must_hold_its_elements():
+    device = machine.require_device("opencl")
+    plan, memory = plan_for(device, INCLUSIVE, SUM), brim.Buffer.allocate(40, device)
+    with pytest.raises(INVALID, match=r"input 0 \(36 bytes from its offset on\) must hold 40"):
+        plan.submit(10, [memory[4:]], [memory[4:]])
+
+
 def test_bad_operands_are_refused_before_any_write(device):
     plan = plan_for(device, INCLUSIVE, SUM)
     memory = Guarded(HostLab(device), 4096).buffer

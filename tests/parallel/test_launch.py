@@ -72,10 +72,22 @@ def test_a_kernel_that_cannot_have_the_largest_group(device, pattern):
 
 @REDUCE_AND_SCAN
 def test_the_largest_value(device, pattern):
-    plan = Plan(device, pattern, Term("sum", "uint64", length=128))
+    """Its tiles are the shortest, so that OpenCL's tree gets three levels."""
+    plan = Plan(device, pattern, Term("sum", "uint64", length=128), strategy="one-pass")
+    count = 66_000 if device.name.startswith("opencl") else 700
     assert plan.info.max_group_size < device.max_group_size
-    check(plan, 700, policy=Policy(group_size=device.max_group_size))
+    check(plan, count, policy=Policy(group_size=device.max_group_size))
     assert plan.report.group_size == plan.info.max_group_size
+
+
+@REDUCE_AND_SCAN
+def test_strategies_launch_as_many_kernels_as_they_say(device, pattern):
+    """The CPU has one way. OpenCL has one pass only for a reduction, and PoCL has what it takes."""
+    for strategy in strategies(device, pattern):
+        plan = plan_for(device, pattern, SUM, strategy=strategy)
+        check(plan, large_count(device))
+        if device.name.startswith("cuda") or device.model.startswith("pthread"):
+            assert (plan.report.kernels == 1) == (strategy == "one-pass")
 
 
 PREFERRED = """

@@ -1,13 +1,9 @@
-/* One term of a run, over a block of elements that fits the first-level cache. */
+/* One term of a run, over a block of elements that stays in cache. */
 #ifndef BRIM_PARALLEL_CPU_BLOCK_H
 #define BRIM_PARALLEL_CPU_BLOCK_H
 
 #include "parallel/backend.h"
 #include "parallel/cpu/kernel.h"
-
-enum {
-    BLOCK_BYTES = 16384, /* the most that a block's values take */
-};
 
 /* Below, a `value` is one element's worth of the term's values, and results are in memory's form.
  */

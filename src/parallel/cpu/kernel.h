@@ -18,6 +18,7 @@ typedef struct cpu_operator {
 typedef void (*cpu_conversion)(void *to, const void *from, int64_t count);
 
 enum {
+    BLOCK_BYTES = 32768, /* the most that a call's values take */
     CPU_TYPES = BRIM_TYPE_UINT64 + 1,
     CPU_OPERATORS = BRIM_OPERATOR_XOR + 1,
 };

@@ -198,7 +198,7 @@ static void lay_out(tree *job) {
     const brim_parallel_plan *plan = job->plan;
     const int64_t most = partition_min(MAX_SPANS, TOTALS_BYTES / plan->value_bytes);
     job->block_length = brim_cpu_block_length(plan);
-    job->span_length = (plan->is_plain ? 4 : 1) * job->block_length;
+    job->span_length = (plan->is_plain ? 2 : 1) * job->block_length;
     while (job->span_length * most < job->count)
         job->span_length *= 2;
     job->spans = partition_divide_up(job->count, job->span_length);

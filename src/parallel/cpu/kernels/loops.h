@@ -1,6 +1,6 @@
 /*
  * The loops of one instruction set, for the compiler to vectorise. The source fixes their order of
- * operations, in lanes that are wider than any register. Define TARGET and KERNELS first.
+ * operations, in lanes that fill a cache line. Define TARGET, VECTOR_BYTES and KERNELS first.
  */
 #ifndef BRIM_PARALLEL_CPU_KERNELS_LOOPS_H
 #define BRIM_PARALLEL_CPU_KERNELS_LOOPS_H
@@ -10,36 +10,64 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,misc-redundant-expression): types, and tests for NaN */
 enum {
-    LANE_BYTES = 128,
-    RUN = 8,            /* a scan's only chain of dependent steps has a link for each run */
-    SEARCH = 64,        /* values that are compared between two branches */
-    AHEAD_BYTES = 2048, /* of the prefetch; the hardware's own stops at each page */
+    LINE_BYTES = 64,
+    STREAMS = 8,
+    RUN = 8,     /* a scan's only chain of dependent steps has a link for each run */
+    SEARCH = 64, /* values that are compared between two branches */
 };
 
+/* The operators, lane by lane. C has no conditional on vectors. */
+#define CHOOSE(mask, yes, no)                                                                      \
+    (__typeof__(no))(((mask) & (__typeof__(mask))(yes)) | (~(mask) & (__typeof__(mask))(no)))
+#define VECTOR_MIN(a, b) CHOOSE(((b) < (a)) | ((b) != (b)), b, a)
+#define VECTOR_MAX(a, b) CHOOSE(((b) > (a)) | ((b) != (b)), b, a)
+#define VECTOR_SUM BRIM_SUM
+#define VECTOR_PRODUCT BRIM_PRODUCT
+#define VECTOR_AND BRIM_AND
+#define VECTOR_OR BRIM_OR
+#define VECTOR_XOR BRIM_XOR
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* Combines the halves of an array until its first element holds all. */
+#define HALVE(array, count, COMBINE)                                                               \
+    UNROLLED for (int half = (count) / 2; half > 0; half /= 2)                                     \
+        UNROLLED for (int k = 0; k < half; k++) array[k] = COMBINE(array[k], array[k + half])
+
+/*
+ * Reads a line from each of STREAMS parts in turn, and prefetches the next block alike. A full
+ * block's parts are pages, and eight pages at once arrive about a third faster than one. The
+ * benchmark of reductions shows that.
+ */
 #define REDUCE(T, OP)                                                                              \
     static TARGET void reduce_##T##_##OP(void *result, const void *values, int64_t count) {        \
+        typedef T vector                                                                           \
+            __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T)), may_alias));             \
         enum {                                                                                     \
-            LANES = LANE_BYTES / sizeof(T)                                                         \
+            LANES = LINE_BYTES / sizeof(T),                                                        \
+            VECTORS = LINE_BYTES / VECTOR_BYTES                                                    \
         };                                                                                         \
         const T *x = values;                                                                       \
-        T total = x[0];                                                                            \
-        int64_t i = 1;                                                                             \
-        if (count >= LANES) {                                                                      \
-            T lanes[LANES];                                                                        \
-            for (int j = 0; j < LANES; j++)                                                        \
-                lanes[j] = x[j];                                                                   \
-            for (i = LANES; i + LANES <= count; i += LANES) {                                      \
-                for (int line = 0; line < LANE_BYTES; line += 64)                                  \
-                    __builtin_prefetch((void *)((uintptr_t)&x[i] + AHEAD_BYTES + line));           \
-                _Pragma("GCC unroll 1") for (int j = 0; j < LANES; j++) lanes[j] =                 \
-                    BRIM_##OP(lanes[j], x[i + j]);                                                 \
+        const int64_t part = count / STREAMS / LANES * LANES;                                      \
+        vector lanes[VECTORS] = {0};                                                               \
+        for (int64_t i = 0; i < part; i += LANES) {                                                \
+            UNROLLED for (int s = 0; s < STREAMS; s++)                                             \
+                __builtin_prefetch((void *)((uintptr_t)&x[s * part + i] + BLOCK_BYTES), 0, 2);     \
+            UNROLLED for (int j = 0; j < VECTORS; j++) {                                           \
+                vector read[STREAMS];                                                              \
+                UNROLLED for (int s = 0; s < STREAMS; s++) read[s] =                               \
+                    ((const vector *)&x[s * part + i])[j];                                         \
+                HALVE(read, STREAMS, VECTOR_##OP);                                                 \
+                if (i > 0)                                                                         \
+                    read[0] = VECTOR_##OP(lanes[j], read[0]);                                      \
+                lanes[j] = read[0];                                                                \
             }                                                                                      \
-            _Pragma("GCC unroll 5") for (int half = LANES / 2; half > 0;                           \
-                                         half /= 2) for (int j = 0; j < half; j++) lanes[j] =      \
-                BRIM_##OP(lanes[j], lanes[j + half]);                                              \
-            total = lanes[0];                                                                      \
         }                                                                                          \
-        for (; i < count; i++)                                                                     \
+        HALVE(lanes, VECTORS, VECTOR_##OP);                                                        \
+        T last[LANES / VECTORS];                                                                   \
+        *(vector *)last = lanes[0];                                                                \
+        HALVE(last, LANES / VECTORS, BRIM_##OP);                                                   \
+        T total = part > 0 ? last[0] : x[0];                                                       \
+        for (int64_t i = part > 0 ? STREAMS * part : 1; i < count; i++)                            \
             total = BRIM_##OP(total, x[i]);                                                        \
         *(T *)result = total;                                                                      \
     }
