@@ -115,6 +115,8 @@ static void parse_axis(const cli_flag *flag, const char *value, void *field) {
 
 static void parse_type(const cli_flag *flag, const char *value, void *field) {
     require_name(flag, brim_type_from_name(value, field));
+    if (*(brim_type *)field >= BRIM_TYPE_INT8)
+        refuse_value(flag, value, "a floating-point type");
 }
 
 static void parse_activation(const cli_flag *flag, const char *value, void *field) {

@@ -14,6 +14,7 @@ _STATUS = "brim_status"
 _HANDLE = c_void_p
 _NEW_HANDLE = POINTER(c_void_p)
 _GRID = POINTER(structs.Grid)
+_REPORT = POINTER(structs.LaunchReport)
 _POLICY = POINTER(structs.LaunchPolicy)
 _PROBLEM = POINTER(structs.GemmProblem)
 _SOLUTION = POINTER(structs.GemmSolution)
@@ -49,7 +50,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "kernel_get_residency": (_STATUS, _HANDLE, _HANDLE, _GRID, _POLICY, POINTER(structs.Residency)),
     "kernel_launch": (
         *(_STATUS, _HANDLE, _HANDLE, _GRID, POINTER(structs.Argument), c_int32, _POLICY),
-        POINTER(structs.LaunchReport),
+        _REPORT,
     ),
     "resource_name": (c_char_p, c_int32),
     "partition_summarize": (_STATUS, POINTER(structs.Partition), POINTER(structs.PartitionSummary)),
@@ -64,9 +65,9 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gemm_run": (_STATUS, _HANDLE, _HANDLE, POINTER(structs.GemmOperands)),
     "parallel_plan_create": (_STATUS, _HANDLE, POINTER(structs.ParallelProblem), _NEW_HANDLE),
     "parallel_plan_destroy": (None, _HANDLE),
-    "parallel_plan_get_info": (_STATUS, _HANDLE, c_void_p),
-    "parallel_plan_get_workspace": (_STATUS, _HANDLE, c_int64, c_void_p, POINTER(c_int64)),
-    "parallel_run": (_STATUS, _HANDLE, _HANDLE, _PARALLEL_OPERANDS, c_void_p, c_void_p),
+    "parallel_plan_get_info": (_STATUS, _HANDLE, POINTER(structs.ParallelPlanInfo)),
+    "parallel_plan_get_workspace": (_STATUS, _HANDLE, c_int64, _POLICY, POINTER(c_int64)),
+    "parallel_run": (_STATUS, _HANDLE, _HANDLE, _PARALLEL_OPERANDS, _POLICY, _REPORT),
     **{f"{enum}_name": (c_char_p, c_int32) for enum in _ENUMS},
     **{f"{enum}_from_name": (_STATUS, c_char_p, POINTER(c_int32)) for enum in _ENUMS},
 }

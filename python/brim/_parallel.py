@@ -16,6 +16,7 @@ from ._device import Device
 from ._dtypes import DType, as_dtype
 from ._errors import InvalidArgumentError, UnsupportedError
 from ._frameworks import framework_of, view_of
+from ._launch import Policy, policy_struct
 from ._library import enum_value, library
 from ._view import View, row_major_strides
 
@@ -27,7 +28,7 @@ _INDEXED = ("argmin", "argmax")
 _ARITHMETIC = ("sum", "product")
 
 
-def reduce(x: Any, op: Operator = "sum", *, dtype: Any = None) -> Any:
+def reduce(x: Any, op: Operator = "sum", *, dtype: Any = None, policy: Policy | None = None) -> Any:
     """Combines all the elements of `x`, where it is. The same call gives the same bits.
 
     Args:
@@ -37,18 +38,25 @@ def reduce(x: Any, op: Operator = "sum", *, dtype: Any = None) -> Any:
             bitwise.
         dtype: The result's type: that of `x`, or a wider one. By default, sums and products of
             integers have 64 bits. Integers wrap around.
+        policy: The occupancy and group size, which change no bit of the result.
 
     Returns:
         A NumPy scalar, or a tensor or `brim.Array` with no axes. Nothing waits for a GPU.
     """
     if op in ("min", "max", *_INDEXED) and 0 in getattr(x, "shape", ()):
         raise InvalidArgumentError(f"x {tuple(x.shape)} must not be empty, for {op}")
-    result = _run(_REDUCE, x, op, dtype, None)
+    result = _run(_REDUCE, x, op, dtype, None, policy)
     return result[()] if isinstance(result, np.ndarray) else result
 
 
 def scan(
-    x: Any, op: Operator = "sum", *, exclusive: bool = False, dtype: Any = None, out: Any = None
+    x: Any,
+    op: Operator = "sum",
+    *,
+    exclusive: bool = False,
+    dtype: Any = None,
+    out: Any = None,
+    policy: Policy | None = None,
 ) -> Any:
     """The running results over the flattened `x`, as `numpy.cumsum` has them for a sum.
 
@@ -58,13 +66,14 @@ def scan(
         exclusive: Each result leaves its own element out, so the first is the operator's identity.
         dtype: As in `reduce`; by default that of `out`, if there is one.
         out: Takes the results, and is returned. It must be dense, and may be `x`.
+        policy: As in `reduce`.
     """
     if out is not None and op in _INDEXED:
         raise UnsupportedError(f"out must be None for an {op} scan")
-    return _run(_EXCLUSIVE_SCAN if exclusive else _INCLUSIVE_SCAN, x, op, dtype, out)
+    return _run(_EXCLUSIVE_SCAN if exclusive else _INCLUSIVE_SCAN, x, op, dtype, out, policy)
 
 
-def _run(pattern: int, x: Any, op: Operator, dtype: Any, out: Any) -> Any:
+def _run(pattern: int, x: Any, op: Operator, dtype: Any, out: Any, policy: Policy | None) -> Any:
     if op not in _OPERATORS:
         raise InvalidArgumentError(f"op ({op!r}) must be one of {', '.join(_OPERATORS)}")
     framework = framework_of(x, "x")
@@ -83,8 +92,8 @@ def _run(pattern: int, x: Any, op: Operator, dtype: Any, out: Any) -> Any:
             result = framework.empty(x, shape, wanted)
 
     plan = _plan(source.device, pattern, op, wanted, source.dtype)
-    needed = c_int64()
-    library.parallel_plan_get_workspace(plan, count, None, needed)
+    needed, asked = c_int64(), policy_struct(policy)
+    library.parallel_plan_get_workspace(plan, count, asked, needed)
     workspace = framework.workspace(x, needed.value) if needed.value else None
     operands = structs.ParallelOperands(
         count=count,
@@ -93,7 +102,7 @@ def _run(pattern: int, x: Any, op: Operator, dtype: Any, out: Any) -> Any:
         workspace=structs.Buffer(workspace.address if workspace else None),
         workspace_bytes=needed.value,
     )
-    library.parallel_run(plan, framework.queue(x).handle, operands, None, None)
+    library.parallel_run(plan, framework.queue(x).handle, operands, asked, None)
     if op in _INDEXED:
         return result[(*(slice(None),) * len(shape), 0)]
     keeps_booleans = _is_boolean(x) and out is None and dtype is None and op not in _ARITHMETIC

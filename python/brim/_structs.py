@@ -223,8 +223,12 @@ class ParallelOperands(Sized):
     _fields_ = (
         _fields(c_int64, "count")
         + _fields(ctypes.POINTER(Buffer), "inputs outputs initials")
-        + _fields(c_void_p, "arguments")
+        + _fields(ctypes.POINTER(Argument), "arguments")
         + _fields(c_int64, "argument_count")
         + _fields(Buffer, "workspace")
         + _fields(c_int64, "workspace_bytes")
     )
+
+
+class ParallelPlanInfo(Sized):
+    _fields_ = _fields(c_int32, "max_group_size group_size")

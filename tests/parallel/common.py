@@ -5,7 +5,7 @@ import functools
 import os
 import subprocess
 import tempfile
-from ctypes import c_char_p, c_double, c_int32, c_int64, c_void_p
+from ctypes import c_char_p, c_int64, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ import pytest
 import brim
 from brim import _structs as structs
 from brim._device import release_with
+from brim._launch import answer_of, policy_struct
 from brim._library import encode, enum_value, library
 from support import machine
 from support.memory import Guarded, HostLab
@@ -23,35 +24,6 @@ FOR, REDUCE, INCLUSIVE, EXCLUSIVE = 1, 2, 3, 4
 REDUCE_AND_SCAN = pytest.mark.parametrize("pattern", [REDUCE, INCLUSIVE], ids=["reduce", "scan"])
 SOURCE = Path(__file__).with_name("operators.h").read_text()
 DATA = ("float *", "const int32_t *", "float")  # the parameters of most of its functions
-
-
-class Policy(structs.Sized):
-    _fields_ = [("label", c_char_p)] + [
-        (name, c_int32) for name in ("occupancy", "occupancy_percent", "group_size", "reserved")
-    ]
-
-
-class Report(structs.Sized):
-    _fields_ = [("occupancy", c_double), ("groups", c_int64)] + [
-        (name, c_int32) for name in ("group_size", "groups_per_unit", "kernels", "reserved")
-    ]
-
-
-class Info(structs.Sized):
-    _fields_ = (("max_group_size", c_int32), ("group_size", c_int32))
-
-
-class Argument(ctypes.Structure):
-    _fields_ = (
-        ("kind", c_int32),
-        ("value_bytes", c_int32),
-        ("value", c_void_p),
-        ("buffer", structs.Buffer),
-    )
-
-
-def percent(value, **fields):
-    return Policy(occupancy=1, occupancy_percent=value, **fields)
 
 
 def is_slow(device):
@@ -160,10 +132,10 @@ class Plan:
             reductions=(structs.Reduction * len(terms))(*(x.struct(device) for x in terms)),
             reduction_count=len(terms),
         )
-        self.handle, self.info, self.report = c_void_p(), Info(), Report()
+        self.handle, self.info, self.report = c_void_p(), structs.ParallelPlanInfo(), None
         library.parallel_plan_create(device.handle, problem, self.handle)
         release_with(self, library.parallel_plan_destroy, self.handle)
-        library.parallel_plan_get_info(self.handle, ctypes.byref(self.info))
+        library.parallel_plan_get_info(self.handle, self.info)
 
     def workspace_bytes(self, count):
         needed = c_int64()
@@ -184,25 +156,26 @@ class Plan:
     ):
         """Takes buffers as they are. An argument is a buffer, or a NumPy array of one value."""
         listed = [
-            Argument(1, x.nbytes, x.ctypes.data)
+            structs.Argument(kind=1, value_bytes=x.nbytes, value=x.tobytes())
             if isinstance(x, np.ndarray)
-            else Argument(2, buffer=place(x))
+            else structs.Argument(kind=2, buffer=place(x))
             for x in arguments
         ]
-        array = (Argument * len(listed))(*listed)
+        array = (structs.Argument * len(listed))(*listed)
         operands = structs.ParallelOperands(
             count=count,
             inputs=places(inputs) if inputs else None,
             outputs=places(outputs) if outputs else None,
             initials=places(initials) if initials else None,
-            arguments=ctypes.addressof(array),
+            arguments=array,
             argument_count=len(listed),
             workspace=place(workspace),
             workspace_bytes=workspace.nbytes if workspace else 0,
         )
         handle = (queue or self.device.default_queue).handle
-        policy = policy and ctypes.byref(policy)
-        library.parallel_run(self.handle, handle, operands, policy, ctypes.byref(self.report))
+        report = structs.LaunchReport()
+        library.parallel_run(self.handle, handle, operands, policy_struct(policy), report)
+        self.report = answer_of(brim.Report, report)
 
     def run(self, *inputs, count=None, initials=None, in_place=False, shifted=False, **options):
         """Gives each output's bytes. `in_place` scans the inputs, or folds into the initials.

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import brim
+from brim import Policy
 
 from .common import (
     DATA,
@@ -15,11 +16,9 @@ from .common import (
     REDUCE,
     REDUCE_AND_SCAN,
     Plan,
-    Policy,
     Term,
     counts,
     large_count,
-    percent,
     plan_for,
     strategies,
     upload,
@@ -101,7 +100,7 @@ def test_transforms(device):
 
 @pytest.mark.parametrize(
     "policy",
-    [None, Policy(group_size=1), percent(0, group_size=96), Policy(occupancy=2, group_size=-1)],
+    [None, Policy(group_size=1), Policy(0, group_size=96), Policy("automatic", "automatic")],
     ids=["default", "one", "least", "automatic"],
 )
 def test_for_visits_each_index_once(device, policy):
@@ -112,7 +111,7 @@ def test_for_visits_each_index_once(device, policy):
         assert_same(memory.buffer.read(), (x + 0.5 * y).astype(np.float32))
         memory.assert_guards_intact()
         assert plan.report.kernels == (count > 0)
-    if policy and policy.group_size > 0:
+    if policy and policy.group_size != "automatic":
         assert plan.report.group_size == policy.group_size
 
 
@@ -137,7 +136,9 @@ def test_a_mistake_in_the_source_comes_with_its_line(device):
         with pytest.raises(brim.InvalidArgumentError, match="body_callback must not be NULL"):
             Plan(device, FOR, source="")
         return
-    with pytest.raises(brim.Error, match=r"(?s)source[:(]2.*no_such_name"):
+    with pytest.raises(brim.CompileError, match=r"(?s)source[:(]2.*no_such_name"):
         Plan(device, FOR, body="f", source="\nBRIM_FUNCTION void f(int64_t i) { no_such_name; }")
-    with pytest.raises(brim.Error, match="value_bytes_of_reduction_0_must_be_the_size_of_its_type"):
+    with pytest.raises(
+        brim.CompileError, match="value_bytes_of_reduction_0_must_be_the_size_of_its_type"
+    ):
         Plan(device, REDUCE, replace(AFFINE, value_bytes=12))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import brim
+from brim import Policy
 from support import machine
 from support.memory import POISON, Guarded, HostLab
 
@@ -18,11 +19,9 @@ from .common import (
     REDUCE,
     REDUCE_AND_SCAN,
     Plan,
-    Policy,
     Term,
     is_slow,
     large_count,
-    percent,
     plan_for,
     strategies,
     upload,
@@ -210,7 +209,7 @@ def test_bad_operands_are_refused_before_any_write(device):
         (10, [x], [x[4:]], {}, "must not overlap input 0, unless"),
         (10, [x], [y], {"initials": [y[36:]]}, "must not overlap initial value 0"),
         (10, [x], [y], {"arguments": [x]}, r"argument_count \(1\)"),
-        (10, [x], [y], {"policy": percent(101)}, r"\(101\)"),
+        (10, [x], [y], {"policy": Policy(101)}, r"\(101\)"),
         (10, [x], [y], {"policy": Policy(group_size=-2)}, r"\(-2\)"),
     ):
         with pytest.raises(INVALID, match=message):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from brim import Policy
 from support import machine
 
 from .common import (
@@ -10,11 +11,9 @@ from .common import (
     REDUCE_AND_SCAN,
     SOURCE,
     Plan,
-    Policy,
     Term,
     is_slow,
     large_count,
-    percent,
     plan_for,
     strategies,
 )
@@ -36,25 +35,21 @@ def test_bits_follow_from_the_count_and_type_alone(device, pattern, term):
         assert plan.report.group_size == plan.info.group_size
         for policy in (
             Policy(group_size=1),
-            percent(0, group_size=97),
-            percent(50, group_size=2**30),
+            Policy(0, group_size=97),
+            Policy(50, group_size=2**30),
         ):
             results.add(plan.run(values, policy=policy)[0].tobytes())
             assert plan.report.group_size == min(policy.group_size, plan.info.max_group_size)
             assert 0 < plan.report.occupancy <= 1
-            assert (
-                policy.occupancy_percent or not policy.occupancy or plan.report.groups_per_unit == 1
-            )
+            assert policy.occupancy != 0 or plan.report.groups_per_unit == 1
     assert len(results) == 1
 
 
 def test_a_request_does_not_leak_into_the_next_run(device):
     plan, reports = plan_for(device, REDUCE, SUM), []
-    for policy in (None, percent(0, group_size=97), None):
-        before = policy and bytes(policy)
+    for policy in (None, Policy(0, group_size=97), None):
         check(plan, large_count(device), policy=policy)
-        assert before == (policy and bytes(policy))
-        reports.append(bytes(plan.report))
+        reports.append(plan.report)
     assert reports[0] == reports[2] != reports[1]
 
 
@@ -92,7 +87,8 @@ def test_strategies_launch_as_many_kernels_as_they_say(device, pattern):
 
 PREFERRED = """
 import brim
-from parallel.common import REDUCE, Plan, Policy
+from brim import Policy
+from parallel.common import REDUCE, Plan
 from parallel.reference import SUM, check
 plan = Plan(brim.device({name!r}), REDUCE, SUM)
 for policy in (None, Policy(group_size=97)):

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import brim
+from brim import Policy
 from support import machine
 
-from .common import EXCLUSIVE, FOR, INCLUSIVE, REDUCE, Plan, Policy, Term, percent, upload
+from .common import EXCLUSIVE, FOR, INCLUSIVE, REDUCE, Plan, Term, upload
 from .reference import AFFINE, SUM, affine_maps, assert_same, check, compose, running
 
 OCLGRIND = Path("/usr/lib/oclgrind/liboclgrind-rt.so")
@@ -39,7 +40,7 @@ def complaints(scenario, **settings):
     return result.stderr
 
 
-POLICIES = (Policy(group_size=1), percent(0, group_size=7), Policy(group_size=1024))
+POLICIES = (Policy(group_size=1), Policy(0, group_size=7), Policy(group_size=1024))
 
 
 def reductions(device):

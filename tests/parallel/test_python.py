@@ -29,7 +29,7 @@ def test_values_and_types_are_numpys(dtype):
 
 def test_options():
     x = np.array([100, 100, -7, 100], np.int8)
-    assert brim.reduce(x) == 293
+    assert brim.reduce(x) == brim.reduce(x, policy=brim.Policy(50, group_size=3)) == 293
     assert brim.reduce(x, dtype=np.int8) == 293 - 256
     assert brim.reduce(np.full(4096, 100, np.float16), dtype="fp32") == 409600
     assert brim.scan(x, exclusive=True).tolist() == [0, 100, 200, 193]
@@ -50,6 +50,7 @@ def test_empty_input():
     ("x", "options", "error", "message"),
     [
         (X, {"op": "mean"}, INVALID, r"op \('mean'\) must be one of sum, product"),
+        (X, {"policy": brim.Policy(101)}, INVALID, r"\(101\)"),
         ([1, 2], {}, UNSUPPORTED, r"x \(a list\) must be a NumPy array"),
         (X * 1j, {}, UNSUPPORTED, "must be real"),
         (X * 1.0, {"op": "or"}, UNSUPPORTED, "must be an integer"),

@@ -28,7 +28,7 @@ __kernel void brim_for(BRIM_PARAMETERS) {
 #if INTERLEAVES && BRIM_VALUE_BYTES <= 8
 #define UNROLL_IF_INTERLEAVED _Pragma("unroll")
 #else
-#define UNROLL_IF_INTERLEAVED _Pragma("unroll 1")
+#define UNROLL_IF_INTERLEAVED
 #endif
 
 /* A level starts `from` values into the workspace, or is the input if that is negative. */
