@@ -84,6 +84,7 @@ void brim_json_solution(json *out, const brim_gemm_solution *solution) {
     brim_json_integer(out, "compute_units", solution->compute_units);
     brim_json_integer(out, "workspace_bytes", solution->workspace_bytes);
     brim_json_number(out, "predicted_seconds", solution->predicted_seconds);
+    brim_json_boolean(out, "tuned", solution->tuned_seconds > 0);
 }
 
 solution_text brim_solution_text(const brim_gemm_solution *solution) {
@@ -107,6 +108,8 @@ solution_text brim_solution_text(const brim_gemm_solution *solution) {
         APPEND(result, " %s", brim_fixup_name(solution->fixup));
     if (solution->workers)
         APPEND(result, " w%d", solution->workers);
+    if (solution->tuned_seconds > 0)
+        APPEND(result, " (tuned)");
     return result;
 }
 

@@ -25,6 +25,12 @@ static const struct command {
      "Verifies and times products beside cuBLASLt or a CBLAS library. A ratio is the peer's time\n"
      "over Brim's, so above 1 Brim is faster. With no shape, it takes one that suits the device.\n"
      "A file is CSV with the columns name,m,n,k,trans_a,trans_b, column-major as in BLAS.\n"},
+    {"tune", COMMAND_TUNE, brim_command_tune, "find and record the fastest solutions for shapes",
+     "Usage: brim tune M N K | FILE... [OPTION...]\n"
+     "       brim tune --list [--records FILE]\n\n"
+     "Times the planner's solutions on scratch memory, verifies them, and saves a record for each\n"
+     "shape as it goes. The default stays unless it is beaten by more than the noise. Programs\n"
+     "apply the records that BRIM_TUNE_FILE names. Shapes and files are as for brim bench.\n"},
 };
 
 static void print_overview(FILE *file) {

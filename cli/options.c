@@ -100,6 +100,23 @@ static void parse_bytes(const cli_flag *flag, const char *value, void *field) {
     refuse_value(flag, value, "a size such as 0, 4096, 512KiB or 32MiB, up to 1048576GiB");
 }
 
+static void parse_duration(const cli_flag *flag, const char *value, void *field) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    char *unit = NULL;
+    double number = strtod(value, &unit);
+    bool decimal = unit > value && unit == value + strspn(value, "0123456789.");
+    unit += strspn(unit, " ");
+    for (int index = 0; decimal && index < COUNT_OF(units); index++) {
+        *(double *)field = number * units[index].seconds;
+        if (strcasecmp(unit, units[index].name) == 0 && number > 0 && number < 1e9)
+            return;
+    }
+    refuse_value(flag, value, "a positive time such as 30, 500ms, 5m or 1h");
+}
+
 static void parse_trans(const cli_flag *flag, const char *value, void *field) {
     if (strlen(value) != 2 || strspn(value, "NTnt") != 2)
         refuse_value(flag, value, "NN, NT, TN or TT");
@@ -139,7 +156,9 @@ enum {
     PLAN = COMMAND_PLAN,
     BENCH = COMMAND_BENCH,
     BOTH = PLAN | BENCH,
-    ALL = BOTH | COMMAND_INFO,
+    TUNE = COMMAND_TUNE,
+    PRODUCT = BOTH | TUNE,
+    ALL = PRODUCT | COMMAND_INFO,
 };
 
 #define AT(field) offsetof(options, field)
@@ -158,37 +177,47 @@ static const cli_flag flags[] = {
     {"plot", "FILE", BENCH, parse_text, AT(plot),
      "draw an SVG: the ratios, or times if just one size varies"},
 
-    HEADING(BENCH, "What to time"),
+    HEADING(BENCH | TUNE, "What to time"),
+    {"records", "FILE", TUNE, parse_text, AT(records),
+     "the records to add to (BRIM_TUNE_FILE, else brim-tuning.txt)"},
+    {"budget", "TIME", TUNE, parse_duration, AT(budget_seconds),
+     "for all the shapes, such as 30s or 5m (1s for each)"},
+    {"again", NULL, TUNE, parse_switch, AT(again), "tune shapes that have records too"},
+    {"list", NULL, TUNE, parse_switch, AT(list), "list the records, and why any is not applied"},
     {"peer", "PATH", BENCH, parse_peer, AT(peers),
      "cuBLASLt, a BLAS, or none (the system's); of several BLASes, the fastest"},
     {"drop-in", NULL, BENCH, parse_switch, AT(drop_in), "time Brim through libbrim_blas.so"},
     {"rounds", "N", BENCH, parse_count, AT(rounds), "take the median of N bursts (7)"},
     {"best-of", "N", BENCH, parse_count, AT(best_of), "add the best of each side's first N"},
+    {"tuned", "FILE", BENCH, parse_text, AT(tuned),
+     "add these records' solutions, beside the best of the peer's first 16"},
     {"schedules", NULL, BENCH, parse_switch, AT(schedules), "add a table of every schedule"},
     {"host-time", NULL, BENCH, parse_switch, AT(host_time),
      "add the host's time to plan a shape and to submit a run"},
-    {"busy", "N", BENCH, parse_count, AT(busy), "time beside a kernel that holds N SMs"},
+    {"busy", "N", BENCH | TUNE, parse_count, AT(busy), "time beside a kernel that holds N SMs"},
     {"candidates", "N", BENCH, parse_count, AT(candidates),
      "time Brim's first N solutions, and give the planner's regret"},
     {"sample", "N", BENCH, parse_count, AT(sample),
      "of those, only the first 12 and a random N of the rest"},
     {"seed", "N", BENCH, parse_count, AT(seed), "for the data and the sample (1)"},
 
-    HEADING(BOTH, "The product"),
-    {"trans", "XY", BOTH, parse_trans, AT(trans), "NN, NT, TN or TT, for A and B as in BLAS (NN)"},
-    {"type", "TYPE", BOTH, parse_type, AT(type),
+    HEADING(PRODUCT, "The product"),
+    {"trans", "XY", PRODUCT, parse_trans, AT(trans),
+     "NN, NT, TN or TT, for A and B as in BLAS (NN)"},
+    {"type", "TYPE", PRODUCT, parse_type, AT(type),
      "of A and B, such as fp16, fp64 or complex-fp32 (bf16 on a GPU, else fp32)"},
-    {"out-type", "TYPE", BOTH, parse_type, AT(out_type), "of D and the bias (as --type)"},
-    {"batch", "N", BOTH, parse_count, AT(batch), "a strided batch of N products"},
-    {"bias", "m|n", BOTH, parse_axis, AT(bias), "add a value for each row (m) or column (n)"},
-    {"activation", "NAME", BOTH, parse_activation, AT(activation), "relu, gelu, gelu-tanh or silu"},
-    {"invariant", "m|n", BOTH, parse_axis, AT(invariant),
+    {"out-type", "TYPE", PRODUCT, parse_type, AT(out_type), "of D and the bias (as --type)"},
+    {"batch", "N", PRODUCT, parse_count, AT(batch), "a strided batch of N products"},
+    {"bias", "m|n", PRODUCT, parse_axis, AT(bias), "add a value for each row (m) or column (n)"},
+    {"activation", "NAME", PRODUCT, parse_activation, AT(activation),
+     "relu, gelu, gelu-tanh or silu"},
+    {"invariant", "m|n", PRODUCT, parse_axis, AT(invariant),
      "batch invariance, with tokens along this axis"},
 
-    HEADING(BOTH, "What the planner may do"),
-    {"workspace", "SIZE", BOTH, parse_bytes, AT(preference.workspace_limit_bytes),
+    HEADING(PRODUCT, "What the planner may do"),
+    {"workspace", "SIZE", PRODUCT, parse_bytes, AT(preference.workspace_limit_bytes),
      "the most scratch memory, such as 0 or 512KiB (32MiB)"},
-    {"compute-units", "N", BOTH, parse_count, AT(preference.compute_units),
+    {"compute-units", "N", PRODUCT, parse_count, AT(preference.compute_units),
      "occupy at most N SMs or threads"},
     {"schedule", "NAME", BOTH, parse_schedule, AT(preference.schedule),
      "data-parallel, split-k, stream-k, one-tile, two-tile or split-tail"},

@@ -8,6 +8,7 @@ typedef enum command_id {
     COMMAND_INFO = 1,
     COMMAND_PLAN = 2,
     COMMAND_BENCH = 4,
+    COMMAND_TUNE = 64,
 } command_id;
 
 enum {
@@ -52,6 +53,12 @@ typedef struct options {
     bool schedules;
     bool host_time;
     bool drop_in;
+    const char *tuned;
+
+    const char *records;
+    double budget_seconds;
+    bool again;
+    bool list;
 } options;
 
 /* argv[0] is the command's name. Exits with a message if a flag is wrong. */

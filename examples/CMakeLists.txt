@@ -14,3 +14,7 @@ if(OpenMP_C_FOUND)
                        ENVIRONMENT "OMP_NUM_THREADS=3;BRIM_NUM_THREADS="
                        PASS_REGULAR_EXPRESSION "threads: 3, parallel regions: [1-9].*elements: 0")
 endif()
+
+# It needs a GPU; tests/tuning runs it on that or on the model.
+add_executable(tune_occupancy tune_occupancy.c)
+target_link_libraries(tune_occupancy PRIVATE brim)

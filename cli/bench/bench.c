@@ -1,4 +1,6 @@
 /* brim bench: reads the shapes, sets up the device and the peer, and reports as it goes. */
+#include "bench/bench.h"
+
 #include "bench/report.h"
 #include "commands.h"
 
@@ -9,6 +11,10 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    PEER_CHOICES_BESIDE_TUNED = 16
+};
 
 /* The report so far. If the device fails, it is closed at exit, so that no measurement is lost. */
 static json report;
@@ -29,11 +35,17 @@ static bool leaves_all_to_the_planner(const options *given) {
            !given->best_of && !given->candidates && !given->schedules && !given->host_time;
 }
 
-static void check_options(const options *given, const brim_device_info *device) {
+void brim_check_can_time(const options *given, const brim_device_info *device) {
     if (device->offline)
         brim_refuse("%s can plan but not run; use brim plan, or --device cuda:0", device->name);
     if (given->busy && device->backend != BRIM_BACKEND_CUDA)
         brim_refuse("--busy holds the SMs of a GPU, but the device is %s", device->name);
+}
+
+static void check_options(const options *given, const brim_device_info *device) {
+    brim_check_can_time(given, device);
+    if (given->tuned && given->candidates)
+        brim_refuse("--tuned takes the place of Brim's survey, so it cannot go with --candidates");
     if (given->peers.count > 1 && device->backend != BRIM_BACKEND_CPU)
         brim_refuse("only a CPU takes several peers, but the device is %s", device->name);
     if (given->drop_in && device->backend != BRIM_BACKEND_CPU)
@@ -63,6 +75,8 @@ static void check_output(const char *path, const options *given) {
     for (int index = 0; index < given->argument_count; index++)
         if (same_file(path, given->arguments[index]))
             brim_refuse("%s is a shape file, and would be overwritten", path);
+    if (given->tuned && same_file(path, given->tuned))
+        brim_refuse("%s holds the records, and would be overwritten", path);
     char *copy = brim_format("%s", path);
     bool writable =
         access(path, W_OK) == 0 || (errno == ENOENT && access(dirname(copy), W_OK) == 0);
@@ -82,7 +96,7 @@ static bool is_number(const char *text) {
     return isdigit((unsigned char)*text) && strspn(text, "0123456789.,x") == strlen(text);
 }
 
-static cli_suite *read_suites(const options *given, const brim_device_info *device, int *count) {
+cli_suite *brim_read_suites(const options *given, const brim_device_info *device, int *count) {
     bool files = given->argument_count > 0 && !is_number(given->arguments[0]);
     *count = files ? given->argument_count : 1;
     cli_suite *suites = brim_allocate((size_t)*count, sizeof *suites);
@@ -112,6 +126,12 @@ static void check_product(const bench_setup *bench, const cli_shape *shape, bool
         brim_refuse("--drop-in takes one type of 32 bits or more, with no bias or activation");
 }
 
+const bench_rig *brim_open_rig(brim_device *device, int held_units) {
+    return brim_describe_device(device).backend == BRIM_BACKEND_CUDA
+               ? brim_cuda_rig(device, held_units)
+               : brim_cpu_rig(device);
+}
+
 static const bench_peer *load_peer(const bench_setup *bench, const char *path, int threads) {
     const char *why_not = NULL;
     const bench_peer *loaded = bench->device_info.backend == BRIM_BACKEND_CUDA
@@ -138,8 +158,7 @@ static void load_contenders(bench_setup *bench) {
         bench->drop_in = brim_drop_in(threads);
 }
 
-/* One line that changes on a terminal; elsewhere, a line every few seconds. NULL clears it. */
-static void show_progress(const cli_shape *shape, int done, int total) {
+void brim_show_progress(const char *doing, const cli_shape *shape, int done, int total) {
     static double last_shown_seconds = -1e9;
     bool terminal = isatty(STDERR_FILENO);
     if (terminal)
@@ -147,7 +166,7 @@ static void show_progress(const cli_shape *shape, int done, int total) {
     if (!shape || (!terminal && brim_clock_seconds() < last_shown_seconds + 3))
         return;
     last_shown_seconds = brim_clock_seconds();
-    fprintf(stderr, "[%d/%d] timing %s%s", done + 1, total, brim_shape_text(shape).text,
+    fprintf(stderr, "[%d/%d] %s %s%s", done + 1, total, doing, brim_shape_text(shape).text,
             terminal ? "" : "\n");
 }
 
@@ -159,9 +178,9 @@ static void run_suite(const bench_setup *bench, const cli_suite *suite, measurem
         brim_json_array(&report, "shapes");
     }
     for (int index = 0; index < suite->count; index++) {
-        show_progress(&suite->shapes[index], done + index, total);
+        brim_show_progress("timing", &suite->shapes[index], done + index, total);
         results[index] = brim_measure(bench, &suite->shapes[index]);
-        show_progress(NULL, 0, 0);
+        brim_show_progress(NULL, NULL, 0, 0);
         if (report.file) {
             brim_json_measurement(&report, bench, &results[index]);
             fflush(report.file);
@@ -204,9 +223,12 @@ static void finish_report(const options *given, int failures) {
 int brim_command_bench(options *given) {
     bench_setup bench = {.given = given};
     bench.device = brim_open_device(given, &bench.device_info);
+    given->best_of = given->tuned && !given->best_of ? PEER_CHOICES_BESIDE_TUNED : given->best_of;
     check_options(given, &bench.device_info);
+    if (given->tuned && brim_tuning_open_records(given->tuned, 1) != BRIM_OK)
+        brim_refuse("--tuned: %s", brim_last_error());
     int suite_count = 0;
-    cli_suite *suites = read_suites(given, &bench.device_info, &suite_count);
+    cli_suite *suites = brim_read_suites(given, &bench.device_info, &suite_count);
     check_output(given->plot, given);
     check_output(given->json_file, given);
     int total = 0;
@@ -214,9 +236,7 @@ int brim_command_bench(options *given) {
         total += suites[index].count;
     check_product(&bench, &suites[0].shapes[0], total == 1);
 
-    const bench_rig *rig = bench.device_info.backend == BRIM_BACKEND_CUDA
-                               ? brim_cuda_rig(bench.device, given->busy)
-                               : brim_cpu_rig(bench.device);
+    const bench_rig *rig = brim_open_rig(bench.device, given->busy);
     bench.pool = brim_pool_create(rig, suites, suite_count, given);
     load_contenders(&bench);
     start_reports(&bench);

@@ -16,7 +16,7 @@ double brim_compare(const measurement *result, comparison which) {
 
 summary brim_summarize(const measurement *results, int count, comparison which) {
     summary result = {.worst = NAN};
-    bool highest_is_worst = which.over == ROLE_BRIM;
+    bool highest_is_worst = which.over == ROLE_BRIM || which.over == ROLE_BRIM_BEST;
     double sum = 0;
     for (int index = 0; index < count; index++) {
         double value = brim_compare(&results[index], which);

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     ALWAYS_SAMPLED = 12, /* the first candidates, which --sample keeps */
@@ -41,19 +42,23 @@ static const char *call_brim(const contender *self, const workload *work, const 
     return brim_gemm_run(self->state, work->pool->rig->queue, &operands) ? brim_last_error() : NULL;
 }
 
+contender brim_plan_contender(brim_device *device, const workload *work,
+                              const brim_gemm_solution *solution) {
+    brim_gemm_plan *plan = NULL;
+    brim_status status = brim_gemm_plan_create(device, &work->problem, solution, &plan);
+    contender who = {.state = status == BRIM_OK ? plan : NULL, .call = call_brim};
+    snprintf(who.label, sizeof who.label, "%s %s%s%s", solution->kernel,
+             brim_solution_text(solution).text, status == BRIM_OK ? "" : ": ",
+             status == BRIM_OK ? "" : brim_last_error());
+    return who;
+}
+
 static contender enter(const bench_trial *trial, const bench_entry *entry) {
     if (!entry->solution.kernel)
         return trial->peer_choices[entry->rank];
     if (trial->bench->given->drop_in)
         return trial->bench->drop_in;
-    brim_gemm_plan *plan = NULL;
-    brim_status status =
-        brim_gemm_plan_create(trial->bench->device, &trial->work.problem, &entry->solution, &plan);
-    contender who = {.state = status == BRIM_OK ? plan : NULL, .call = call_brim};
-    snprintf(who.label, sizeof who.label, "%s %s%s%s", entry->solution.kernel,
-             brim_solution_text(&entry->solution).text, status == BRIM_OK ? "" : ": ",
-             status == BRIM_OK ? "" : brim_last_error());
-    return who;
+    return brim_plan_contender(trial->bench->device, &trial->work, &entry->solution);
 }
 
 /* Keeps the timing and reports a failure. The peer may decline one of its own choices. */
@@ -134,6 +139,7 @@ static brim_status find(const bench_trial *trial, brim_schedule schedule,
     brim_gemm_preference preference = trial->bench->given->preference;
     preference.queue = trial->work.pool->rig->queue;
     preference.schedule = schedule ? schedule : preference.schedule;
+    preference.ignore_records = trial->bench->given->tuned != NULL;
     solutions[0].struct_size = sizeof *solutions;
     return brim_gemm_find_solutions(trial->bench->device, &trial->work.problem, &preference,
                                     solutions, capacity, found);
@@ -145,6 +151,21 @@ static bench_entry first_choice(const bench_trial *trial, brim_schedule schedule
     result.present = find(trial, schedule, &result.solution, 1, &found) == BRIM_OK;
     if (!result.present)
         result.absence = brim_format("%s", brim_last_error());
+    return result;
+}
+
+/* Its rank is 0 if it is the untuned choice, and otherwise 1. */
+static bench_entry tuned_choice(const bench_trial *trial) {
+    brim_gemm_preference preference = trial->bench->given->preference;
+    preference.queue = trial->work.pool->rig->queue;
+    bench_entry result = {.present = true, .solution.struct_size = sizeof result.solution};
+    int32_t found = 0;
+    brim_require(brim_gemm_find_solutions(trial->bench->device, &trial->work.problem, &preference,
+                                          &result.solution, 1, &found));
+    result.rank = memcmp(&result.solution, &trial->result->entries[ROLE_BRIM].solution,
+                         offsetof(brim_gemm_solution, workspace_bytes)) != 0;
+    if (result.solution.tuned_seconds == 0)
+        brim_note("%s has no record that applies", brim_shape_text(&trial->work.shape).text);
     return result;
 }
 
@@ -270,7 +291,9 @@ static void run_final(const bench_trial *trial) {
         bench_entry *best = &entries[ROLE_BRIM_BEST + side];
         if (!best->present || best->timing.failure)
             continue;
-        if (best->rank == 0 || brim_entry_seconds(&entries[side]) <= best->timing.seconds) {
+        bool is_pinned = side == ROLE_BRIM && trial->bench->given->tuned;
+        if (best->rank == 0 ||
+            (!is_pinned && brim_entry_seconds(&entries[side]) <= best->timing.seconds)) {
             *best = entries[side];
             if (best->timing.failure)
                 best->timing.failure = brim_format("%s", best->timing.failure);
@@ -294,7 +317,8 @@ measurement brim_measure(const bench_setup *bench, const cli_shape *shape) {
     entries[ROLE_PEER] = consult_peer(&trial);
     int surveyed = given->candidates > given->best_of ? given->candidates : given->best_of;
     if (surveyed && entries[ROLE_BRIM].present)
-        entries[ROLE_BRIM_BEST] = survey_brim(&trial, surveyed);
+        entries[ROLE_BRIM_BEST] =
+            given->tuned ? tuned_choice(&trial) : survey_brim(&trial, surveyed);
     if (given->best_of && entries[ROLE_PEER].present)
         entries[ROLE_PEER_BEST] =
             bench->peer->libraries > 1 ? untimed(&entries[ROLE_PEER]) : survey_peer(&trial);

@@ -54,6 +54,10 @@ typedef struct bench_setup {
     contender drop_in;      /* if asked for, it stands in for Brim's plans */
 } bench_setup;
 
+/* Its state is the plan, to be destroyed; NULL if that was refused. */
+contender brim_plan_contender(brim_device *device, const workload *work,
+                              const brim_gemm_solution *solution);
+
 /* Failures are also reported on standard error as they happen. */
 measurement brim_measure(const bench_setup *bench, const cli_shape *shape);
 void brim_measurement_free(measurement *result);

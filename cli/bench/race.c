@@ -104,19 +104,26 @@ void brim_race(const workload *work, const contender *const *contenders, int cou
     free(bursts);
 }
 
+bench_timing brim_time_calls(const workload *work, const contender *who, int calls,
+                             double good_seconds) {
+    const bench_rig *rig = work->pool->rig;
+    bench_timing result = {.seconds = NAN, .spread = NAN, .calls = calls};
+    bench_burst burst = {who, work, calls, NULL, NULL};
+    rig->record(&burst);
+    for (int round = 0; round < 2 && accepted(&burst, &result) && !(result.seconds > good_seconds);
+         round++)
+        result.seconds = fmin(result.seconds, run_verified(&burst, QUICK_SAMPLES, &result));
+    rig->discard(&burst);
+    return result;
+}
+
 bench_timing brim_time_quickly(const workload *work, const contender *who) {
     const bench_rig *rig = work->pool->rig;
     bench_timing result;
     double seconds = warm_up(work, who, &result);
     if (result.failure)
         return result;
-    result.calls = calls_for(rig, rig->quick, seconds, seconds);
-    bench_burst burst = {who, work, result.calls, NULL, NULL};
-    rig->record(&burst);
-    for (int round = 0; round < 2 && accepted(&burst, &result); round++)
-        result.seconds = fmin(result.seconds, run_verified(&burst, QUICK_SAMPLES, &result));
-    rig->discard(&burst);
-    return result;
+    return brim_time_calls(work, who, calls_for(rig, rig->quick, seconds, seconds), INFINITY);
 }
 
 double brim_time_submission(const workload *work, const contender *who) {

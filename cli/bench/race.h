@@ -18,6 +18,10 @@ void brim_race(const workload *work, const contender *const *contenders, int cou
 /* The better of two short bursts, with fewer samples checked. */
 bench_timing brim_time_quickly(const workload *work, const contender *who);
 
+/* The same with no warm-up, and no second burst if a call took longer than `good_seconds`. */
+bench_timing brim_time_calls(const workload *work, const contender *who, int calls,
+                             double good_seconds);
+
 /* The median time that the host spends on submitting one call. */
 double brim_time_submission(const workload *work, const contender *who);
 

@@ -14,11 +14,13 @@ typedef struct comparison {
 #define RATIO ((comparison){ROLE_PEER, ROLE_BRIM})
 #define BEST_RATIO ((comparison){ROLE_PEER_BEST, ROLE_BRIM_BEST})
 #define REGRET ((comparison){ROLE_BRIM, ROLE_BRIM_BEST})
+#define TUNED_TIME ((comparison){ROLE_BRIM_BEST, ROLE_BRIM})
 
 /* NaN unless both ran and were right. */
 double brim_compare(const measurement *result, comparison which);
 
-/* Over the shapes that have the figure. The worst is the lowest, but for regret the highest. */
+/* Over the shapes that have the figure. The worst is the lowest, but for Brim's own times the
+ * highest. */
 typedef struct summary {
     int count;
     double geometric_mean;

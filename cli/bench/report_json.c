@@ -37,6 +37,7 @@ void brim_json_setup(json *out, const bench_setup *bench) {
     brim_json_one_line_object(out, "method");
     brim_json_integer(out, "rounds", given->rounds);
     brim_json_integer(out, "best_of", given->best_of);
+    brim_json_string(out, "tuned", given->tuned);
     brim_json_integer(out, "candidates", given->candidates);
     brim_json_integer(out, "sample", given->sample);
     brim_json_integer(out, "seed", given->seed);

@@ -111,6 +111,25 @@ static void print_bests(const bench_setup *bench, const measurement *results, in
     print_summary("Regret", results, count, REGRET);
 }
 
+static void print_tuned(const bench_setup *bench, const measurement *results, int count) {
+    cli_table rows = {0};
+    for (const measurement *result = results; result < results + count; result++) {
+        add_shape(&rows, result->shape);
+        add_time(&rows, "tuned us", &result->entries[ROLE_BRIM_BEST]);
+        if (bench->peer) {
+            add_time(&rows, "peer best us", &result->entries[ROLE_PEER_BEST]);
+            brim_table_number(&rows, "ratio", 3, brim_compare(result, BEST_RATIO));
+        }
+        brim_table_number(&rows, "over untuned", 3, brim_compare(result, TUNED_TIME));
+        add_solution(&rows, "tuned solution", &result->entries[ROLE_BRIM_BEST]);
+        brim_table_end_row(&rows);
+    }
+    putchar('\n');
+    brim_table_print(&rows);
+    print_summary("Ratio, tuned, to the peer's best", results, count, BEST_RATIO);
+    print_summary("Tuned time over untuned", results, count, TUNED_TIME);
+}
+
 static void print_schedules(const bench_setup *bench, const measurement *results, int count) {
     cli_table rows = {0};
     for (const measurement *result = results; result < results + count; result++) {
@@ -172,7 +191,9 @@ void brim_print_suite(const bench_setup *bench, const cli_suite *suite,
         putchar('\n');
     }
     print_first_choices(bench, results, suite->count);
-    if (given->best_of || given->candidates)
+    if (given->tuned)
+        print_tuned(bench, results, suite->count);
+    else if (given->best_of || given->candidates)
         print_bests(bench, results, suite->count);
     if (given->schedules)
         print_schedules(bench, results, suite->count);

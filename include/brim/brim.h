@@ -17,6 +17,8 @@
 #include <brim/queue.h>
 #include <brim/settings.h>
 #include <brim/status.h>
+#include <brim/tools.h>
+#include <brim/tuning.h>
 #include <brim/types.h>
 
 #endif

@@ -39,7 +39,7 @@ typedef struct brim_gemm_preference {
     int32_t grid_multiplier; /* partition for this many times the workers that fit at once */
     int32_t cluster_m;       /* the tiles along m and n that share their loads; 1 for none */
     int32_t cluster_n;
-    int32_t reserved; /* zero */
+    int32_t ignore_records; /* nonzero ranks by the cost model alone, whatever has been tuned */
 } brim_gemm_preference;
 
 /* One way to compute a problem. */
@@ -69,6 +69,7 @@ typedef struct brim_gemm_solution {
     /* What follows from them. */
     int64_t workspace_bytes; /* exact */
     double predicted_seconds;
+    double tuned_seconds; /* what it took, if the search had it from a tuning record; otherwise 0 */
 } brim_gemm_solution;
 
 /*
@@ -77,12 +78,23 @@ typedef struct brim_gemm_solution {
  * zeros. With nothing forced there is always a solution, short of 2^28 tiles on a GPU; otherwise
  * BRIM_ERROR_NO_SOLUTION says what stood in the way, with the bytes needed if that was the
  * workspace limit. The first solution does not depend on the capacity, and is found fastest with a
- * capacity of 1. No later one is given a shorter predicted time.
+ * capacity of 1. No later one is given a shorter predicted time. With nothing forced, a tuning
+ * record's solution comes first.
  */
 BRIM_API brim_status brim_gemm_find_solutions(brim_device *device, const brim_gemm_problem *problem,
                                               const brim_gemm_preference *preference,
                                               brim_gemm_solution *solutions, int32_t capacity,
                                               int32_t *found);
+
+/*
+ * Saves a tuning record: the solution that later searches like this one are to give first, the time
+ * that it took, and that of the planner's own choice. The preference must force nothing.
+ */
+BRIM_API brim_status brim_gemm_record_solution(brim_device *device,
+                                               const brim_gemm_problem *problem,
+                                               const brim_gemm_preference *preference,
+                                               const brim_gemm_solution *solution, double seconds,
+                                               double default_seconds);
 
 /* Decisions that were not reached when a candidate was rejected are zero. */
 typedef void (*brim_gemm_rejection_visitor)(const brim_gemm_solution *candidate, const char *reason,

@@ -1,5 +1,6 @@
 """Brim: matrix multiplication with no performance cliffs."""
 
+from . import tools, tuning
 from ._array import Array
 from ._device import Backend, Buffer, Device, Queue, backends, device, devices
 from ._dtypes import DType, itemsize
@@ -66,5 +67,7 @@ __all__ = [
     "reduce",
     "rejections",
     "scan",
+    "tools",
+    "tuning",
     "version",
 ]

@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import os
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ _PROBLEM = POINTER(structs.GemmProblem)
 _SOLUTION = POINTER(structs.GemmSolution)
 _PARALLEL_OPERANDS = POINTER(structs.ParallelOperands)
 _SEARCH = (_HANDLE, _PROBLEM, POINTER(structs.GemmPreference))
+_NEW_ID = POINTER(c_size_t)
+_VALUES = (POINTER(structs.VariableValue), c_int32)
 _ENUMS = ("type", "activation", "schedule", "launch_style", "fixup", "operator", "strategy")
 
 # The result, then the arguments, of each function; names lack their "brim_".
@@ -68,6 +70,35 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "parallel_plan_get_info": (_STATUS, _HANDLE, POINTER(structs.ParallelPlanInfo)),
     "parallel_plan_get_workspace": (_STATUS, _HANDLE, c_int64, _POLICY, POINTER(c_int64)),
     "parallel_run": (_STATUS, _HANDLE, _HANDLE, _PARALLEL_OPERANDS, _POLICY, _REPORT),
+    "gemm": (_STATUS, _HANDLE, _PROBLEM, POINTER(structs.GemmOperands)),
+    "gemm_record_solution": (_STATUS, *_SEARCH, _SOLUTION, c_double, c_double),
+    "tools_load": (_STATUS, c_char_p, c_char_p),
+    "tools_finalize": (_STATUS,),
+    "tools_push_region": (_STATUS, c_char_p),
+    "tools_pop_region": (_STATUS,),
+    "tools_mark_event": (_STATUS, c_char_p),
+    "tools_declare_metadata": (_STATUS, c_char_p, c_char_p),
+    "tuning_declare_input": (_STATUS, c_char_p, POINTER(structs.VariableInfo), _NEW_ID),
+    "tuning_declare_output": (_STATUS, c_char_p, POINTER(structs.VariableInfo), _NEW_ID),
+    "tuning_begin": (_STATUS, _HANDLE, _NEW_ID),
+    "tuning_set_inputs": (_STATUS, c_size_t, *_VALUES),
+    "tuning_set_goal": (_STATUS, c_size_t, c_size_t, c_int32),
+    "tuning_request": (_STATUS, c_size_t, *_VALUES),
+    "tuning_end": (_STATUS, c_size_t, POINTER(structs.Value)),
+    "tuning_cancel": (_STATUS, c_size_t),
+    "tuning_begin_int64": (_STATUS, _HANDLE, c_char_p, *[c_int64] * 4, POINTER(c_int64), _NEW_ID),
+    "tuning_begin_double": (
+        _STATUS,
+        _HANDLE,
+        c_char_p,
+        *[c_double] * 4,
+        POINTER(c_double),
+        _NEW_ID,
+    ),
+    "tuning_set_internals": (_STATUS, c_int32),
+    "tuning_get_internals": (c_int32,),
+    "tuning_open_records": (_STATUS, c_char_p, c_int32),
+    "tuning_visit_records": (_STATUS, _HANDLE, structs.RecordVisitor, c_void_p),
     **{f"{enum}_name": (c_char_p, c_int32) for enum in _ENUMS},
     **{f"{enum}_from_name": (_STATUS, c_char_p, POINTER(c_int32)) for enum in _ENUMS},
 }

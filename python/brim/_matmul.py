@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from ._dtypes import ITEMSIZES, as_dtype
 from ._errors import InvalidArgumentError
 from ._frameworks import factors_of, framework_of
+from ._library import library
 from ._operands import (
     Axis,
     check_out_is_apart,
@@ -24,7 +25,21 @@ from ._search import Preference
 
 ArrayT = TypeVar("ArrayT")
 
+# What the online tuner's candidates may use, unless the planner's own choice needs more.
+_TUNING_WORKSPACE_BYTES = 32 << 20
+
 _cached_plan = functools.lru_cache(maxsize=1024)(Plan)
+
+
+@functools.cache
+def _tunes_online() -> bool:
+    return bool(library.tuning_get_internals())
+
+
+def forget_plans() -> None:
+    """Makes later calls see the records and the tuning settings as they now are."""
+    _cached_plan.cache_clear()
+    _tunes_online.cache_clear()
 
 
 def matmul(
@@ -85,11 +100,12 @@ def matmul(
 
     queue = framework.queue(a)
     plan = _cached_plan(problem_of(operands, activation, invariant_axis), preference, queue)
-    workspace = take_workspace(plan, a)
+    tunes = preference is None and _tunes_online()
+    workspace = take_workspace(plan, a, _TUNING_WORKSPACE_BYTES if tunes else 0)
     for index in itertools.product(*map(range, outer_batch)):
         addresses = {
             name: view.address + sum(map(operator.mul, index, view.strides)) * ITEMSIZES[view.dtype]
             for name, view in operands.items()
         }
-        submit(plan, queue, addresses, alpha, beta, workspace)
+        submit(plan, queue, addresses, alpha, beta, workspace, tunes)
     return result

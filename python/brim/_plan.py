@@ -131,9 +131,9 @@ class Plan:
                 )
 
 
-def take_workspace(plan: Plan, like: Any) -> Buffer | None:
+def take_workspace(plan: Plan, like: Any, least_bytes: int = 0) -> Buffer | None:
     """What the plan needs, from the allocator of the library that `like` belongs to."""
-    nbytes = plan.solution.workspace_bytes
+    nbytes = max(plan.solution.workspace_bytes, least_bytes)
     return framework_of(like, "a").workspace(like, nbytes) if nbytes else None
 
 
@@ -144,8 +144,9 @@ def submit(
     alpha: complex,
     beta: complex,
     workspace: Buffer | None,
+    tunes: bool = False,
 ) -> None:
-    """Runs a plan on operands that are known to fit it."""
+    """Runs a plan on operands that are known to fit it. If it `tunes`, brim_gemm picks the plan."""
     places = {name: structs.Buffer(address) for name, address in addresses.items()}
     alpha, beta = complex(alpha), complex(beta)
     operands = structs.GemmOperands(alpha=alpha.real, beta=beta.real, **places)
@@ -153,4 +154,7 @@ def submit(
     if workspace is not None:
         operands.workspace.handle = workspace.address
         operands.workspace_bytes = workspace.nbytes
-    library.gemm_run(plan.handle, queue.handle, operands)
+    if tunes:
+        library.gemm(queue.handle, problem_struct(plan.problem), operands)
+    else:
+        library.gemm_run(plan.handle, queue.handle, operands)

@@ -52,6 +52,7 @@ class Preference:
     grid_multiplier: int | None = None
     cluster_m: int | None = None
     cluster_n: int | None = None
+    ignore_records: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +81,7 @@ class Solution:
     compute_units: int
     workspace_bytes: int
     predicted_seconds: float
+    tuned_seconds: float = 0.0
 
 
 def _struct_values(record: Preference | Solution) -> dict[str, Any]:
@@ -103,9 +105,10 @@ def solution_of(struct: structs.GemmSolution) -> Solution:
     return Solution(**values)
 
 
-def _search_arguments(
+def search_arguments(
     problem: Problem, preference: Preference | None, where: Queue | Device | str | None
 ) -> tuple[int, structs.GemmProblem, structs.GemmPreference]:
+    """The device, the problem and the preference, as the C library's searches take them."""
     values = {"workspace_limit_bytes": _UNLIMITED_BYTES}
     values |= _struct_values(preference or Preference())
     queue = where.handle if isinstance(where, Queue) else None
@@ -139,7 +142,7 @@ def find_solutions(
     if not 1 <= limit <= _MAX_SOLUTIONS:
         raise InvalidArgumentError(f"limit ({limit}) must be from 1 to {_MAX_SOLUTIONS}")
     solutions, found = (structs.GemmSolution * limit)(structs.GemmSolution()), c_int32()
-    arguments = _search_arguments(problem, preference, device)
+    arguments = search_arguments(problem, preference, device)
     library.gemm_find_solutions(*arguments, solutions, limit, found)
     return [solution_of(solutions[index]) for index in range(found.value)]
 
@@ -155,6 +158,6 @@ def rejections(
     def visit(candidate: Any, reason: bytes, _user_data: int | None) -> None:
         rejected.append((solution_of(candidate.contents), decode(reason)))
 
-    arguments = _search_arguments(problem, preference, device)
+    arguments = search_arguments(problem, preference, device)
     library.gemm_visit_rejections(*arguments, structs.RejectionVisitor(visit), None)
     return rejected

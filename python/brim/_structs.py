@@ -155,7 +155,7 @@ class GemmPreference(Sized):
         + _fields(c_char_p, "kernel")
         + _fields(c_int32, "compute_units data_parallel schedule launch fixup splits")
         + _fields(c_int32, "tile_m tile_n tile_k workers grid_multiplier")
-        + _fields(c_int32, "cluster_m cluster_n reserved")
+        + _fields(c_int32, "cluster_m cluster_n ignore_records")
     )
 
 
@@ -167,7 +167,7 @@ class GemmSolution(Sized):
         + _fields(c_int64, "split_tiles")
         + _fields(c_int32, "compute_units reserved")
         + _fields(c_int64, "workspace_bytes")
-        + _fields(c_double, "predicted_seconds")
+        + _fields(c_double, "predicted_seconds tuned_seconds")
     )
 
 
@@ -232,3 +232,42 @@ class ParallelOperands(Sized):
 
 class ParallelPlanInfo(Sized):
     _fields_ = _fields(c_int32, "max_group_size group_size")
+
+
+class Value(ctypes.Union):
+    _fields_ = (
+        _fields(c_int64, "int64")
+        + _fields(c_double, "real")
+        + _fields(ctypes.c_char * 64, "string")
+    )
+
+
+class ValueSet(ctypes.Structure):
+    _fields_ = _fields(c_size_t, "count") + _fields(c_char_p, "values")
+
+
+class ValueRange(ctypes.Structure):
+    _fields_ = _fields(Value, "lower upper step") + _fields(ctypes.c_bool, "open_lower open_upper")
+
+
+class Candidates(ctypes.Union):
+    _fields_ = _fields(ValueSet, "set") + _fields(ValueRange, "range")
+
+
+class VariableInfo(ctypes.Structure):
+    _fields_ = (
+        _fields(c_int32, "type category quantity reserved")
+        + _fields(Candidates, "candidates")
+        + _fields(c_void_p, "tool_data")
+    )
+
+
+class VariableValue(ctypes.Structure):
+    _fields_ = _fields(c_size_t, "id") + _fields(Value, "value") + _fields(c_void_p, "info")
+
+
+class RecordInfo(Sized):
+    _fields_ = _fields(c_char_p, "text reason") + _fields(c_int64, "line")
+
+
+RecordVisitor = ctypes.CFUNCTYPE(None, ctypes.POINTER(RecordInfo), c_void_p)

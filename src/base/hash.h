@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 
@@ -12,6 +13,11 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t bytes)
     for (size_t i = 0; i < bytes; i++)
         hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
     return hash;
+}
+
+/* With its NUL, so that texts do not run together. NULL counts as empty. */
+static inline uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_bytes(hash, text ? text : "", strlen(text ? text : "") + 1);
 }
 
 #endif

@@ -44,6 +44,11 @@ typedef struct settings {
     bool data_parallel;            /* BRIM_STREAMK_DATA_PARALLEL */
 
     group_size_preference reduction_group_size; /* BRIM_REDUCTION_PREFERRED_WORKGROUP_SIZE */
+    const char *tools_libs;                     /* BRIM_TOOLS_LIBS */
+    const char *tools_args;                     /* BRIM_TOOLS_ARGS */
+    bool tune_internals;                        /* BRIM_TUNE_INTERNALS */
+    const char *tune_file;                      /* BRIM_TUNE_FILE */
+    bool tune_read_only;                        /* BRIM_TUNE_READ_ONLY */
 
     /* Other programs' variables. A value that makes no sense counts as unset. */
     int32_t openmp_threads; /* the first number of OMP_NUM_THREADS */

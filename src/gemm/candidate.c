@@ -140,6 +140,7 @@ brim_status brim_gemm_resolve(const gemm_backend *backend, const gemm_task *task
                          solution->kernel ? solution->kernel : "NULL", task->device->info.name);
     *candidate = (gemm_candidate){.solution = *solution, .kernel = kernel};
     candidate->solution.kernel = kernel->name;
+    candidate->solution.tuned_seconds = 0;
     candidate->solution.swapped = solution->swapped != 0;
     candidate->solution.pack_a = solution->pack_a != 0;
     candidate->solution.pack_b = solution->pack_b != 0;

@@ -1,9 +1,10 @@
 /* brim_gemm: planning, caching and running in one call. */
 #include "base/error.h"
+#include "gemm/hooked.h"
 #include "gemm/plan.h"
-#include "gemm/plan_cache.h"
+#include "gemm/record.h"
 #include "gemm/run.h"
-#include "gemm/search.h"
+#include "tune/records.h"
 
 #include <inttypes.h>
 
@@ -27,22 +28,21 @@ static void read_alignments(const brim_gemm_operands *operands, brim_gemm_proble
 }
 
 static brim_status plan_and_cache(brim_queue *queue, const plan_key *key, cached_plan **entry) {
-    const brim_gemm_preference preference = {.struct_size = sizeof preference,
-                                             .workspace_limit_bytes = key->workspace_bytes,
-                                             .queue = queue};
+    const brim_gemm_preference preference = plan_key_preference(key, queue);
     gemm_request request;
     BRIM_TRY(brim_gemm_request_open(&request, queue->device, &key->problem, &preference));
     gemm_candidate best;
     int32_t found = 0;
-    BRIM_TRY(brim_gemm_search(request.backend, &request.task, &request.preference, NULL, NULL,
-                              &best, 1, &found));
+    BRIM_TRY(brim_gemm_rank(&request, &best, 1, &found));
     brim_gemm_plan *plan = NULL;
     BRIM_TRY(brim_gemm_plan_build(&request, &best, &plan));
     return brim_plan_cache_add(key, plan, entry);
 }
 
-static brim_status run_planned(brim_queue *queue, const brim_gemm_problem *problem,
-                               const brim_gemm_operands *operands) {
+/* Inlined, so that a call with no hook does not test for one. */
+static inline __attribute__((always_inline)) brim_status
+run_planned(brim_queue *queue, const brim_gemm_problem *problem, const brim_gemm_operands *operands,
+            gemm_hook *hook) {
     plan_key key;
     brim_gemm_operands own;
     BRIM_TRY(brim_gemm_problem_read(problem, &key.problem));
@@ -58,23 +58,45 @@ static brim_status run_planned(brim_queue *queue, const brim_gemm_problem *probl
     key.workspace_bytes = own.workspace_bytes;
     key.device_id = queue->device->id;
     key.compute_units = queue->compute_units;
+    key.records_generation = records_generation();
 
     cached_plan *entry = brim_plan_cache_find(&key);
     if (!entry)
         BRIM_TRY(plan_and_cache(queue, &key, &entry));
-    const brim_status status = brim_gemm_submit(entry->plan, queue, &own);
+    const brim_gemm_plan *plan = hook ? brim_gemm_hook_choose(hook, entry, &own) : entry->plan;
+    const brim_status status = brim_gemm_submit(plan, queue, &own);
     brim_plan_cache_release(entry);
     return status;
+}
+
+static inline bool ran_small(const brim_queue *queue, const brim_gemm_problem *problem,
+                             const brim_gemm_operands *operands) {
+    const gemm_backend *backend = brim_gemm_backend(queue->device);
+    return backend->run_small && problem && operands && problem->struct_size == sizeof *problem &&
+           operands->struct_size == sizeof *operands &&
+           backend->run_small(queue->device, problem, operands);
+}
+
+HOOKED static brim_status run_hooked(brim_queue *queue, const brim_gemm_problem *problem,
+                                     const brim_gemm_operands *operands) {
+    const bool has_tool = hooks_in_use() & HOOK_TOOL;
+    if (!has_tool && ran_small(queue, problem, operands))
+        return BRIM_OK;
+    brim_gemm_problem own;
+    BRIM_TRY(brim_gemm_problem_read(problem, &own));
+    gemm_hook hook;
+    brim_gemm_hook_begin(&hook, queue, &own);
+    return brim_hook_end(&hook.launch, has_tool && ran_small(queue, problem, operands)
+                                           ? BRIM_OK
+                                           : run_planned(queue, problem, operands, &hook));
 }
 
 brim_status brim_gemm(brim_queue *queue, const brim_gemm_problem *problem,
                       const brim_gemm_operands *operands) {
     if (!queue)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "gemm: queue must not be NULL");
-    const gemm_backend *backend = brim_gemm_backend(queue->device);
-    if (backend->run_small && problem && operands && problem->struct_size == sizeof *problem &&
-        operands->struct_size == sizeof *operands &&
-        backend->run_small(queue->device, problem, operands))
-        return BRIM_OK;
-    return run_planned(queue, problem, operands);
+    if (hooks_are_on())
+        return run_hooked(queue, problem, operands);
+    return ran_small(queue, problem, operands) ? BRIM_OK
+                                               : run_planned(queue, problem, operands, NULL);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(sizeof(plan_key) == sizeof(brim_gemm_problem) + 16 && sizeof(plan_key) % 8 == 0,
+_Static_assert(sizeof(plan_key) == sizeof(brim_gemm_problem) + 24 && sizeof(plan_key) % 8 == 0,
                "a key is whole words with no padding");
 
 /* The lock is held for a few comparisons, never while planning or running. */
@@ -70,6 +70,7 @@ brim_status brim_plan_cache_add(const plan_key *key, brim_gemm_plan *plan, cache
     }
     added->key = *key;
     added->plan = plan;
+    atomic_init(&added->rivals, NULL);
     atomic_init(&added->references, 2);
 
     cached_plan **set = lock_set(key);
@@ -82,8 +83,15 @@ brim_status brim_plan_cache_add(const plan_key *key, brim_gemm_plan *plan, cache
     return BRIM_OK;
 }
 
+void brim_plan_rivals_destroy(plan_rivals *rivals) {
+    while (rivals && rivals->count > 0)
+        brim_gemm_plan_destroy(rivals->plans[--rivals->count]);
+    free(rivals);
+}
+
 void brim_plan_cache_release(cached_plan *entry) {
     if (atomic_fetch_sub_explicit(&entry->references, 1, memory_order_acq_rel) == 1) {
+        brim_plan_rivals_destroy(entry->rivals);
         brim_gemm_plan_destroy(entry->plan);
         free(entry);
     }

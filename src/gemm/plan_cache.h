@@ -16,11 +16,29 @@ typedef struct plan_key {
     int64_t workspace_bytes;
     int32_t device_id;
     int32_t compute_units;
+    int64_t records_generation;
 } plan_key;
+
+static inline brim_gemm_preference plan_key_preference(const plan_key *key,
+                                                       const brim_queue *queue) {
+    return (brim_gemm_preference){.struct_size = sizeof(brim_gemm_preference),
+                                  .workspace_limit_bytes = key->workspace_bytes,
+                                  .queue = queue};
+}
+
+/* The plans that come after the first, for a tuner to try. */
+typedef struct plan_rivals {
+    int64_t count;
+    brim_gemm_plan *plans[];
+} plan_rivals;
+
+/* NULL is ignored. */
+void brim_plan_rivals_destroy(plan_rivals *rivals);
 
 typedef struct cached_plan {
     plan_key key;
     brim_gemm_plan *plan;
+    plan_rivals *_Atomic rivals; /* NULL until they are wanted */
     atomic_int references; /* the cache's own, and one for each call that is running the plan */
 } cached_plan;
 

@@ -47,8 +47,6 @@ static brim_status check(const brim_device *device, const brim_gemm_preference *
         return refuse_value("launch", (int)preference->launch, "be a brim_launch_style");
     if (!brim_fixup_name(preference->fixup))
         return refuse_value("fixup", (int)preference->fixup, "be a brim_fixup");
-    if (preference->reserved != 0)
-        return refuse_value("reserved field", preference->reserved, "be zero");
     if (preference->queue && preference->queue->device != device)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "gemm: the preference's queue (on %s) must be on the device being planned "
@@ -90,8 +88,8 @@ brim_status brim_gemm_preference_read(const brim_device *device,
     *preference = (brim_gemm_preference){.struct_size = sizeof *preference};
     if (callers)
         BRIM_TRY(brim_sized_read("gemm: preference", callers,
-                                 BRIM_SIZE_THROUGH(brim_gemm_preference, reserved), preference,
-                                 sizeof *preference));
+                                 BRIM_SIZE_THROUGH(brim_gemm_preference, ignore_records),
+                                 preference, sizeof *preference));
     BRIM_TRY(check(device, preference));
     return apply_settings(brim_settings(), preference);
 }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/sized.h"
+#include "gemm/hooked.h"
 
 #include <inttypes.h>
 
@@ -121,6 +122,13 @@ brim_status brim_gemm_submit(const brim_gemm_plan *plan, brim_queue *queue,
     return plan->backend->run(plan, queue, operands);
 }
 
+HOOKED static brim_status submit_hooked(const brim_gemm_plan *plan, brim_queue *queue,
+                                        const brim_gemm_operands *operands) {
+    gemm_hook hook;
+    brim_gemm_hook_begin(&hook, queue, &plan->problem);
+    return brim_hook_end(&hook.launch, brim_gemm_submit(plan, queue, operands));
+}
+
 brim_status brim_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
                           const brim_gemm_operands *operands) {
     if (!plan || !queue)
@@ -133,5 +141,5 @@ brim_status brim_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
                          queue->device->info.name, plan->device->info.name);
     brim_gemm_operands own;
     BRIM_TRY(brim_gemm_operands_read(&plan->problem, operands, &own));
-    return brim_gemm_submit(plan, queue, &own);
+    return hooks_are_on() ? submit_hooked(plan, queue, &own) : brim_gemm_submit(plan, queue, &own);
 }

@@ -181,7 +181,7 @@ static brim_status explain_failure(const gemm_search *search) {
     return BRIM_FAIL(BRIM_ERROR_NO_SOLUTION, "gemm: no solution on %s: %s", device, search->reason);
 }
 
-static bool forces_nothing(const brim_gemm_preference *p) {
+bool brim_gemm_forces_nothing(const brim_gemm_preference *p) {
     return !p->kernel && p->schedule <= BRIM_SCHEDULE_DATA_PARALLEL && !p->launch && !p->fixup &&
            !(p->splits | p->tile_m | p->tile_n | p->tile_k | p->cluster_m | p->cluster_n |
              p->workers | p->grid_multiplier);
@@ -189,7 +189,7 @@ static bool forces_nothing(const brim_gemm_preference *p) {
 
 /* Leaves the best of the shortlist in the ranking, if there is one, where none can pass it. */
 static void choose_from_shortlist(gemm_search *search) {
-    if (!search->backend->shortlist || !forces_nothing(&search->preference))
+    if (!search->backend->shortlist || !brim_gemm_forces_nothing(&search->preference))
         return;
     const int32_t capacity = search->ranking.capacity;
     search->ranking.capacity = 1;

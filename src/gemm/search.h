@@ -19,6 +19,10 @@ brim_status brim_gemm_search(const gemm_backend *backend, const gemm_task *task,
                              brim_gemm_rejection_visitor visitor, void *user_data,
                              gemm_candidate *ranked, int32_t capacity, int32_t *found);
 
+/* Whether the preference leaves the tiling, the launch and the sharing of tiles open, short of
+ * forbidding any sharing. */
+bool brim_gemm_forces_nothing(const brim_gemm_preference *p);
+
 /* Rebuilds a candidate from a solution's decisions, which may hold any values at all. */
 brim_status brim_gemm_resolve(const gemm_backend *backend, const gemm_task *task,
                               const brim_gemm_solution *solution, gemm_candidate *candidate);

@@ -1,6 +1,6 @@
 /* The public face of the search, and of the catalogue that it draws on. */
 #include "base/error.h"
-#include "gemm/request.h"
+#include "gemm/record.h"
 #include "gemm/search.h"
 
 #include <stdlib.h>
@@ -18,8 +18,7 @@ static brim_status write_solution(const gemm_candidate *candidate, brim_gemm_sol
 static brim_status rank(const gemm_request *request, gemm_candidate *ranked,
                         brim_gemm_solution *solutions, int32_t capacity, int32_t *found) {
     int32_t count = 0;
-    BRIM_TRY(brim_gemm_search(request->backend, &request->task, &request->preference, NULL, NULL,
-                              ranked, capacity, &count));
+    BRIM_TRY(brim_gemm_rank(request, ranked, capacity, &count));
     const size_t stride = solutions->struct_size;
     for (int32_t i = 0; i < count; i++) {
         brim_gemm_solution *solution = (brim_gemm_solution *)((char *)solutions + i * stride);

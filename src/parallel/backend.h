@@ -35,7 +35,8 @@ typedef struct parallel_backend parallel_backend;
 struct brim_parallel_plan {
     brim_device *device;
     const parallel_backend *backend;
-    char name[64]; /* for logs and tools, as in "reduce sum fp32" */
+    char name[64];    /* for logs and tools, as in "reduce sum fp32" */
+    uint64_t version; /* a hash of its source and terms, for tuning records */
     brim_pattern pattern;
     brim_strategy strategy; /* as asked; with BRIM_STRATEGY_AUTO a back end may choose by count */
     brim_body_callback body;

@@ -1,6 +1,7 @@
 #include "parallel/plan.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/settings.h"
 #include "base/sized.h"
 #include "parallel/terms.h"
@@ -78,6 +79,17 @@ static brim_status read_reductions(brim_parallel_plan *plan, brim_parallel_probl
     return BRIM_OK;
 }
 
+static uint64_t version_of(const brim_parallel_plan *plan, const brim_parallel_problem *problem) {
+    uint64_t hash = hash_text(hash_text(HASH_START, brim_version()), plan->name);
+    hash = hash_bytes(hash_text(hash, problem->source), &plan->strategy, sizeof plan->strategy);
+    for (int32_t i = 0; i < plan->term_count; i++) {
+        const parallel_term *term = &plan->terms[i];
+        const int32_t traits[] = {term->op, term->input_type, term->width, term->value_bytes};
+        hash = hash_bytes(hash_text(hash, problem->reductions[i].transform), traits, sizeof traits);
+    }
+    return hash;
+}
+
 static brim_status build(brim_parallel_plan *plan, brim_parallel_problem problem) {
     brim_reduction reductions[BRIM_MAX_REDUCTIONS];
     if (!brim_strategy_name(problem.strategy))
@@ -85,6 +97,7 @@ static brim_status build(brim_parallel_plan *plan, brim_parallel_problem problem
     BRIM_TRY(read_parameters(plan, problem.parameters));
     BRIM_TRY(plan->pattern == BRIM_PATTERN_FOR ? read_body(plan, &problem)
                                                : read_reductions(plan, &problem, reductions));
+    plan->version = version_of(plan, &problem);
     plan->backend = backend_of(plan->device);
     if (!plan->backend)
         return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED, "%s: the device (%s) has none",

@@ -135,7 +135,7 @@ static brim_status open_named(const char *source, brim_status misspelt, const ch
     return BRIM_OK;
 }
 
-brim_status brim_device_open(const char *name, brim_device **device) {
+brim_status brim_device_find(const char *name, brim_device **device) {
     if (!device)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "device: the result must not be NULL");
     *device = NULL;

@@ -12,6 +12,7 @@ enum {
 
 typedef struct runtime_backend runtime_backend;
 typedef struct kernel_backend kernel_backend;
+typedef struct marker_backend marker_backend;
 
 struct brim_device {
     const runtime_backend *backend;
@@ -41,6 +42,7 @@ struct runtime_backend {
     const char *name;
     brim_backend kind;
     const kernel_backend *kernels;
+    const marker_backend *markers;
     /* How many devices there are; with none, `*absent_reason` says why. */
     int32_t (*count_devices)(const char **absent_reason);
     /* Fills `info`, but for its name and back end, and `state`. Called once for each device. */
@@ -60,6 +62,9 @@ struct runtime_backend {
 extern const runtime_backend brim_cpu_runtime;
 extern const runtime_backend brim_cuda_runtime;
 extern const runtime_backend brim_opencl_runtime;
+
+/* brim_device_open, short of starting tools and tuning. */
+brim_status brim_device_find(const char *name, brim_device **device);
 
 /* Fails if the device is NULL or can only plan. `what` starts the message. */
 brim_status brim_device_check_online(const char *what, const brim_device *device);

@@ -2,6 +2,7 @@
 #include "runtime/kernel.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/sized.h"
 
@@ -74,7 +75,9 @@ brim_status brim_kernel_compile(brim_device *device, const brim_kernel_source *s
     BRIM_TRY(read_source(source, &own));
     if (!device->backend->kernels->compile)
         return only_callbacks(device);
-    brim_kernel made = {.device = device};
+    brim_kernel made = {.device = device, .source_hash = hash_text(HASH_START, own.text)};
+    for (const char *const *option = own.options; *option; option++)
+        made.source_hash = hash_text(made.source_hash, *option);
     BRIM_TRY(device->backend->kernels->compile(&own, &made));
     brim_log("kernel %s for %s: %s", own.entry, device->info.name,
              made.info.from_cache ? "found in the cache" : "compiled");

@@ -10,6 +10,7 @@ struct brim_kernel {
     brim_device *device;
     brim_kernel_info info; /* its name is the kernel's own, and is freed with it */
     void *state;           /* the back end's */
+    uint64_t source_hash;  /* for tuning records; 0 if it has no source */
     /* What holds its largest group below the device's, if the back end can tell. */
     brim_resource group_size_limited_by;
 };

@@ -77,12 +77,6 @@ void brim_queue_destroy(brim_queue *queue) {
     free(queue);
 }
 
-brim_status brim_queue_finish(brim_queue *queue) {
-    if (!queue)
-        return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "queue must not be NULL");
-    return queue->device->backend->finish ? queue->device->backend->finish(queue) : BRIM_OK;
-}
-
 brim_device *brim_queue_device(const brim_queue *queue) {
     return queue ? queue->device : NULL;
 }

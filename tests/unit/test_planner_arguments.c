@@ -50,7 +50,6 @@ PLANNER_TEST(bad_preferences_are_refused) {
     CHECK_REFUSED(preference.fixup = 5, "fixup (5)");
     CHECK_REFUSED(preference.tile_k = -8, "tile_k (-8)");
     CHECK_REFUSED(preference.workers = 1048577, "workers (1048577) must be from 0 to 1048576");
-    CHECK_REFUSED(preference.reserved = 1, "reserved field (1) must be zero");
 }
 
 TEST(a_queue_must_be_on_the_device_being_planned_for) {

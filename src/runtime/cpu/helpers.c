@@ -145,6 +145,7 @@ static void *help(void *argument) {
     if (sched_getaffinity(getpid(), sizeof mask, &mask) == 0)
         sched_setaffinity(0, sizeof mask, &mask);
     pthread_setname_np(pthread_self(), "brim");
+    brim_cpu_thread_is_lent = true;
     for (;;) {
         if (!spin_while(self, NULL)) {
             atomic_exchange(&self->asleep, true);

@@ -11,6 +11,8 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+_Thread_local bool brim_cpu_thread_is_lent;
+
 /* A job on an executor. No task is set aside for a call, since any call may be left out. */
 typedef struct lent_job {
     alignas(CPU_LINE_BYTES) _Atomic int64_t next_task;
@@ -36,7 +38,10 @@ static void take_part(void *context, int32_t index) {
     femode_t own_modes;
     fegetmode(&own_modes);
     fesetmode(&lent->modes);
+    const bool was_lent = brim_cpu_thread_is_lent;
+    brim_cpu_thread_is_lent = true;
     run_remaining_tasks(lent, borrowed ? borrowed->memory : lent->callers_scratch);
+    brim_cpu_thread_is_lent = was_lent;
     fesetmode(&own_modes);
     if (borrowed)
         brim_cpu_scratch_return(borrowed);

@@ -3,6 +3,7 @@
 #define BRIM_RUNTIME_CPU_POOL_H
 
 #include <brim/queue.h>
+#include <stdbool.h>
 
 enum {
     CPU_MAX_THREADS = 1024,
@@ -19,6 +20,9 @@ typedef struct cpu_job {
     int32_t threads; /* the most that may take part, the caller's included */
     int64_t scratch_bytes;
 } cpu_job;
+
+/* Whether this thread works on another's job, so that it must not wait for that job's end. */
+extern _Thread_local bool brim_cpu_thread_is_lent;
 
 /*
  * Runs every task once, in the caller's floating-point modes, and returns when all are done. One

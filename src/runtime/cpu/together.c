@@ -22,6 +22,7 @@ typedef struct member {
 
 static void *take_part(void *context) {
     const member *self = context;
+    brim_cpu_thread_is_lent = brim_cpu_thread_is_lent || self->index > 0;
     pthread_mutex_lock(&self->team->gate);
     const bool complete = self->team->complete;
     pthread_mutex_unlock(&self->team->gate);

@@ -178,6 +178,7 @@ const runtime_backend brim_cuda_runtime = {
     .name = "cuda",
     .kind = BRIM_BACKEND_CUDA,
     .kernels = &brim_cuda_kernels,
+    .markers = &brim_cuda_markers,
     .count_devices = brim_cuda_count_devices,
     .open_device = open_device,
     .open_queue = open_queue,

@@ -25,6 +25,8 @@ typedef struct cuda_device {
     char architecture[16];
 } cuda_device;
 
+extern const marker_backend brim_cuda_markers;
+
 /* One device that plans for an H100 SXM, with no driver. */
 extern const runtime_backend brim_offline_h100_runtime;
 

@@ -18,6 +18,7 @@ enum {
     DRIVER_ERROR_INVALID_VALUE = 1,
     DRIVER_ERROR_OUT_OF_MEMORY = 2,
     DRIVER_ERROR_NO_DEVICE = 100,
+    DRIVER_ERROR_NOT_READY = 600,
     DRIVER_ERROR_INVALID_CLUSTER_SIZE = 912,
 
     DRIVER_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
@@ -51,6 +52,7 @@ enum {
 
     DRIVER_STREAM_NON_BLOCKING = 1,
     DRIVER_STREAM_CAPTURE_MODE_RELAXED = 2,
+    DRIVER_STREAM_CAPTURE_STATUS_NONE = 0,
     DRIVER_DEV_RESOURCE_TYPE_SM = 1,
 
     DRIVER_TENSOR_MAP_DATA_TYPE_UINT16 = 1,
@@ -105,6 +107,13 @@ typedef struct cu_device_resource {
     X(cuCtxPopCurrent_v2, (void **context))                                                        \
     X(cuStreamCreate, (void **stream, unsigned flags))                                             \
     X(cuStreamDestroy_v2, (void *stream))                                                          \
+    X(cuStreamIsCapturing, (void *stream, int *status))                                            \
+    X(cuEventCreate, (void **event, unsigned flags))                                               \
+    X(cuEventRecord, (void *event, void *stream))                                                  \
+    X(cuEventQuery, (void *event))                                                                 \
+    X(cuEventSynchronize, (void *event))                                                           \
+    X(cuEventElapsedTime, (float *milliseconds, void *start, void *end))                           \
+    X(cuEventDestroy_v2, (void *event))                                                            \
     X(cuStreamSynchronize, (void *stream))                                                         \
     X(cuThreadExchangeStreamCaptureMode, (int *mode))                                              \
     X(cuMemAlloc_v2, (cu_address * address, size_t bytes))                                         \

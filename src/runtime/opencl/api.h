@@ -20,6 +20,7 @@
     X(INVALID_ARG_INDEX, -49)                                                                      \
     X(INVALID_ARG_SIZE, -51)                                                                       \
     X(INVALID_BUFFER_SIZE, -61)                                                                    \
+    X(COMPLETE, 0)                                                                                 \
     X(PLATFORM_VERSION, 0x0901)                                                                    \
     X(DEVICE_TYPE_CPU, 2)                                                                          \
     X(DEVICE_TYPE_GPU, 4)                                                                          \
@@ -95,6 +96,13 @@ enum {
       (OPENCL_HANDLE(context), OPENCL_HANDLE(device_id), uint64_t, int32_t *))                     \
     X(int32_t, clGetCommandQueueInfo, (OPENCL_HANDLE(command_queue), OPENCL_INFO_PARAMETERS))      \
     X(int32_t, clReleaseCommandQueue, (OPENCL_HANDLE(command_queue)))                              \
+    X(int32_t, clFlush, (OPENCL_HANDLE(command_queue)))                                            \
+    X(int32_t, clEnqueueMarkerWithWaitList,                                                        \
+      (OPENCL_HANDLE(command_queue), OPENCL_EVENT_PARAMETERS))                                     \
+    X(int32_t, clSetEventCallback,                                                                 \
+      (OPENCL_HANDLE(event), int32_t, void (*)(OPENCL_HANDLE(event), int32_t, void *), void *))    \
+    X(int32_t, clWaitForEvents, (uint32_t, OPENCL_HANDLE(event) const *))                          \
+    X(int32_t, clReleaseEvent, (OPENCL_HANDLE(event)))                                             \
     X(int32_t, clFinish, (OPENCL_HANDLE(command_queue)))                                           \
     X(OPENCL_HANDLE(mem), clCreateBuffer,                                                          \
       (OPENCL_HANDLE(context), uint64_t, size_t, void *, int32_t *))                               \

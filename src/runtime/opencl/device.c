@@ -179,6 +179,7 @@ const runtime_backend brim_opencl_runtime = {
     .name = "opencl",
     .kind = BRIM_BACKEND_OPENCL,
     .kernels = &brim_opencl_kernels,
+    .markers = &brim_opencl_markers,
     .count_devices = brim_opencl_count_devices,
     .open_device = open_device,
     .open_queue = open_queue,

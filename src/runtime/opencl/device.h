@@ -36,4 +36,6 @@ brim_status brim_opencl_locate(const brim_device *device, brim_buffer buffer, bu
 brim_status brim_opencl_write(brim_queue *queue, brim_buffer to, const void *from, int64_t bytes);
 brim_status brim_opencl_read(brim_queue *queue, void *to, brim_buffer from, int64_t bytes);
 
+extern const marker_backend brim_opencl_markers;
+
 #endif

@@ -5,6 +5,7 @@
 #include "runtime/cuda/driver_api.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -14,6 +15,13 @@ DRIVER_OPTIONAL_FUNCTIONS(DECLARE_EXPORTED)
 
 /* For tests: a context with only some of the multiprocessors, to push. It lives for good. */
 EXPORTED void *brim_model_green_context(int units);
+
+/* For tests: this stream, or none if NULL, says that it is being captured, though work still runs.
+ */
+EXPORTED void brim_model_pretend_capture(void *stream);
+
+/* For tests: how often the host has waited for an event. */
+EXPORTED int64_t brim_model_event_waits(void);
 
 enum {
     INVALID_VALUE = 1,

@@ -13,6 +13,7 @@ SAME_RESULT(SUCCESS);
 SAME_RESULT(ERROR_INVALID_VALUE);
 SAME_RESULT(ERROR_OUT_OF_MEMORY);
 SAME_RESULT(ERROR_NO_DEVICE);
+SAME_RESULT(ERROR_NOT_READY);
 SAME_RESULT(ERROR_INVALID_CLUSTER_SIZE);
 SAME(DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
 SAME(DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
@@ -42,6 +43,7 @@ SAME(LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
 SAME(LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
 SAME(STREAM_NON_BLOCKING);
 SAME(STREAM_CAPTURE_MODE_RELAXED);
+SAME(STREAM_CAPTURE_STATUS_NONE);
 SAME(DEV_RESOURCE_TYPE_SM);
 SAME(TENSOR_MAP_DATA_TYPE_UINT16);
 SAME(TENSOR_MAP_DATA_TYPE_UINT32);
@@ -72,6 +74,7 @@ SAME_SIZE(cu_device_resource, CUdevResource);
 SAME_FIELD(cu_device_resource, multiprocessors, CUdevResource, sm.smCount);
 
 /* cuda.h maps a name to its newest version, so this fails for a symbol that has been superseded. */
+#undef cuEventElapsedTime /* CUDA 12.0 has only the first version, and later drivers keep it */
 #define TEXT(symbol) #symbol
 #define IS_CURRENT(symbol, parameters)                                                             \
     _Static_assert(sizeof &(symbol) && sizeof #symbol == sizeof TEXT(symbol), #symbol);

@@ -1,0 +1,258 @@
+/* brim tune: shares a time budget among the shapes, or lists the records. */
+#include "bench/bench.h"
+#include "commands.h"
+#include "describe.h"
+#include "table.h"
+#include "tune/contest.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_RECORDS "brim-tuning.txt"
+
+static const char *const outcome_names[OUTCOME_COUNT] = {[OUTCOME_NO_TIME] = "no time",
+                                                         [OUTCOME_RECORDED_BEFORE] = "tuned before",
+                                                         [OUTCOME_DEFAULT_KEPT] = "default kept",
+                                                         [OUTCOME_IMPROVED] = "improved",
+                                                         [OUTCOME_FAILED] = "failed"};
+
+typedef struct listing {
+    const char *path;
+    json *out; /* NULL for text */
+    int count;
+    int applied;
+} listing;
+
+static void list_record(const brim_record_info *record, void *user_data) {
+    listing *list = user_data;
+    list->count++;
+    list->applied += !record->reason;
+    if (list->out) {
+        brim_json_one_line_object(list->out, NULL);
+        brim_json_integer(list->out, "line", record->line);
+        brim_json_boolean(list->out, "applied", !record->reason);
+        brim_json_string(list->out, "reason", record->reason);
+        brim_json_string(list->out, "text", record->text);
+        brim_json_end(list->out);
+        return;
+    }
+    printf("line %lld: ", (long long)record->line);
+    brim_write_text(stdout, record->reason ? record->reason : "applied", TEXT_TERMINAL);
+    fputs("\n  ", stdout);
+    brim_write_text(stdout, record->text, TEXT_TERMINAL);
+    putchar('\n');
+}
+
+static json start_report(const bench_setup *bench, const char *format, const char *path) {
+    json out = brim_json_start(stdout, format);
+    brim_json_string(&out, "file", path);
+    brim_json_one_line_object(&out, "device");
+    brim_json_device(&out, &bench->device_info);
+    brim_json_end(&out);
+    return out;
+}
+
+static int list_records(const bench_setup *bench, const char *path) {
+    if (bench->given->argument_count > 0)
+        brim_refuse("--list takes no shapes; name the file with --records");
+    if (brim_tuning_open_records(path, 1) != BRIM_OK)
+        brim_refuse("%s", brim_last_error());
+    json out = {0};
+    listing list = {path, bench->given->json ? &out : NULL, 0, 0};
+    if (list.out) {
+        out = start_report(bench, "brim-records", path);
+        brim_json_array(&out, "records");
+    }
+    brim_require(brim_tuning_visit_records(bench->device, list_record, &list));
+    if (list.out)
+        brim_json_end_to(&out, 0);
+    else
+        printf("%d of %d records apply on %s.\n", list.applied, list.count,
+               bench->device_info.name);
+    return EXIT_SUCCESS;
+}
+
+static void count_unapplied(const brim_record_info *record, void *count) {
+    *(int *)count += record->reason != NULL;
+}
+
+static void open_for_writing(const bench_setup *bench, const char *path) {
+    const char *read_only = brim_setting_value("BRIM_TUNE_READ_ONLY");
+    if (read_only && strcmp(read_only, "1") == 0)
+        brim_refuse("BRIM_TUNE_READ_ONLY pins the records; unset it to tune");
+    if (brim_tuning_open_records(path, 0) != BRIM_OK)
+        brim_refuse("%s", brim_last_error());
+    int unapplied = 0;
+    brim_require(brim_tuning_visit_records(bench->device, count_unapplied, &unapplied));
+    if (unapplied)
+        brim_note("%d records in %s are kept but not applied; brim tune --list says why", unapplied,
+                  path);
+}
+
+static tuned_shape look_up(const bench_setup *bench, const cli_shape *shape) {
+    brim_gemm_problem problem = brim_shape_problem(shape, bench->given);
+    brim_gemm_solution solution = {.struct_size = sizeof solution};
+    int32_t found = 0;
+    brim_require(brim_gemm_find_solutions(bench->device, &problem, &bench->given->preference,
+                                          &solution, 1, &found));
+    if (solution.tuned_seconds > 0)
+        return (tuned_shape){.outcome = OUTCOME_RECORDED_BEFORE,
+                             .solution = solution,
+                             .seconds = solution.tuned_seconds,
+                             .default_seconds = NAN};
+    return (tuned_shape){.seconds = NAN, .default_seconds = NAN};
+}
+
+/* Time that one shape does not use goes to the rest. */
+static void tune_shapes(bench_setup *bench, const cli_suite *all, tuned_shape *results) {
+    const options *given = bench->given;
+    cli_suite wanted = {NULL, brim_allocate((size_t)all->count, sizeof(cli_shape)), 0};
+    for (int index = 0; index < all->count; index++) {
+        results[index] = look_up(bench, &all->shapes[index]);
+        if (given->again)
+            results[index] = (tuned_shape){.seconds = NAN, .default_seconds = NAN};
+        if (results[index].outcome != OUTCOME_RECORDED_BEFORE)
+            wanted.shapes[wanted.count++] = all->shapes[index];
+    }
+    if (wanted.count > 0)
+        bench->pool =
+            brim_pool_create(brim_open_rig(bench->device, given->busy), &wanted, 1, given);
+    double end =
+        brim_clock_seconds() + (given->budget_seconds > 0 ? given->budget_seconds : wanted.count);
+    for (int index = 0, done = 0; index < all->count; index++) {
+        const cli_shape *shape = &all->shapes[index];
+        if (results[index].outcome == OUTCOME_RECORDED_BEFORE)
+            continue;
+        brim_show_progress("tuning", shape, done, wanted.count);
+        if (!given->again) /* the same shape may have come earlier */
+            results[index] = look_up(bench, shape);
+        double left = end - brim_clock_seconds();
+        if (results[index].outcome != OUTCOME_RECORDED_BEFORE && left > 0)
+            results[index] = brim_tune_shape(bench, shape, left / (wanted.count - done), left);
+        brim_show_progress(NULL, NULL, 0, 0);
+        done++;
+    }
+    brim_pool_free(&bench->pool);
+    free(wanted.shapes);
+}
+
+typedef struct tally {
+    int counts[OUTCOME_COUNT];
+    int failures;
+    double gain; /* the geometric mean, over the shapes that were tuned now */
+    double spent_seconds;
+} tally;
+
+static tally add_up(const tuned_shape *results, int count) {
+    tally total = {0};
+    double sum = 0;
+    for (const tuned_shape *result = results; result < results + count; result++) {
+        total.counts[result->outcome]++;
+        total.failures += result->failures;
+        total.spent_seconds += result->spent_seconds;
+        sum +=
+            isfinite(result->default_seconds) ? log(result->default_seconds / result->seconds) : 0;
+    }
+    int tuned = total.counts[OUTCOME_IMPROVED] + total.counts[OUTCOME_DEFAULT_KEPT];
+    total.gain = tuned ? exp(sum / tuned) : NAN;
+    return total;
+}
+
+static void print_json(const bench_setup *bench, const char *path, const cli_suite *all,
+                       const tuned_shape *results, const tally *total) {
+    json out = start_report(bench, "brim-tune", path);
+    brim_json_request(&out, bench->given);
+    brim_json_array(&out, "shapes");
+    for (int index = 0; index < all->count; index++) {
+        const tuned_shape *result = &results[index];
+        brim_json_one_line_object(&out, NULL);
+        brim_json_shape(&out, &all->shapes[index]);
+        brim_json_string(&out, "outcome", outcome_names[result->outcome]);
+        brim_json_number(&out, "seconds", result->seconds);
+        brim_json_number(&out, "default_seconds", result->default_seconds);
+        brim_json_number(&out, "spent_seconds", result->spent_seconds);
+        brim_json_integer(&out, "timed", result->timed);
+        brim_json_integer(&out, "failures", result->failures);
+        if (result->solution.kernel)
+            brim_json_solution(&out, &result->solution);
+        brim_json_end(&out);
+    }
+    brim_json_end(&out);
+    brim_json_number(&out, "gain", total->gain);
+    brim_json_number(&out, "spent_seconds", total->spent_seconds);
+    brim_json_integer(&out, "failures", total->failures);
+    brim_json_end(&out);
+}
+
+static void print_text(const char *path, const cli_suite *all, const tuned_shape *results,
+                       const tally *total) {
+    cli_table rows = {0};
+    for (int index = 0; index < all->count; index++) {
+        const tuned_shape *result = &results[index];
+        if (all->shapes[index].name)
+            brim_table_text(&rows, "name", all->shapes[index].name);
+        brim_table_figure(&rows, "shape", brim_shape_text(&all->shapes[index]).text);
+        brim_table_number(&rows, "default us", 2, 1e6 * result->default_seconds);
+        brim_table_number(&rows, "tuned us", 2, 1e6 * result->seconds);
+        brim_table_number(&rows, "gain", 3, result->default_seconds / result->seconds);
+        brim_table_integer(&rows, "timed", result->timed);
+        brim_table_text(&rows, "outcome", outcome_names[result->outcome]);
+        brim_table_text(&rows, "solution",
+                        result->solution.kernel ? brim_solution_text(&result->solution).text : "-");
+        brim_table_end_row(&rows);
+    }
+    brim_table_print(&rows);
+    if (isfinite(total->gain))
+        printf("Improved %d and kept the default for %d, in %.1f s. Gain: geometric mean %.3f.\n",
+               total->counts[OUTCOME_IMPROVED], total->counts[OUTCOME_DEFAULT_KEPT],
+               total->spent_seconds, total->gain);
+    if (total->counts[OUTCOME_RECORDED_BEFORE])
+        printf("%d had records already; --again tunes them afresh.\n",
+               total->counts[OUTCOME_RECORDED_BEFORE]);
+    if (total->counts[OUTCOME_NO_TIME])
+        printf("%d did not fit the time; run this again, with a larger --budget.\n",
+               total->counts[OUTCOME_NO_TIME]);
+    if (total->failures)
+        printf("FAILED: %d solutions were wrong or did not run; none was recorded.\n",
+               total->failures);
+    if (total->counts[OUTCOME_NO_TIME] + total->counts[OUTCOME_FAILED] == all->count)
+        return;
+    fputs("To apply the records, set BRIM_TUNE_FILE to ", stdout);
+    brim_write_text(stdout, path, TEXT_TERMINAL);
+    putchar('\n');
+}
+
+int brim_command_tune(options *given) {
+    bench_setup bench = {.given = given};
+    bench.device = brim_open_device(given, &bench.device_info);
+    const char *path = given->records ? given->records : brim_setting_value("BRIM_TUNE_FILE");
+    path = path ? path : DEFAULT_RECORDS;
+    if (given->list)
+        return list_records(&bench, path);
+    if (given->argument_count == 0)
+        brim_refuse("give M N K or shape files to tune, or --list; see brim tune --help");
+    brim_check_can_time(given, &bench.device_info);
+    int suite_count = 0;
+    cli_suite *suites = brim_read_suites(given, &bench.device_info, &suite_count);
+    open_for_writing(&bench, path);
+
+    cli_suite all = {0};
+    for (const cli_suite *suite = suites; suite < suites + suite_count; suite++) {
+        all.shapes = brim_resize(all.shapes, (size_t)all.count + suite->count, sizeof(cli_shape));
+        memcpy(all.shapes + all.count, suite->shapes, (size_t)suite->count * sizeof(cli_shape));
+        all.count += suite->count;
+        free(suite->shapes);
+    }
+    tuned_shape *results = brim_allocate((size_t)all.count, sizeof *results);
+    tune_shapes(&bench, &all, results);
+    tally total = add_up(results, all.count);
+    if (given->json)
+        print_json(&bench, path, &all, results, &total);
+    else
+        print_text(path, &all, results, &total);
+    brim_suite_free(&all);
+    free(results);
+    free(suites);
+    return total.failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}
