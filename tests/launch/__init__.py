@@ -1,0 +1,1 @@
+"""Users' kernels on the CPU and on CUDA: launches, launch queries and desired occupancy."""
