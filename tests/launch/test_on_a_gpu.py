@@ -34,6 +34,9 @@ extern "C" __global__ void census(int *present, int *peaks) {
         __threadfence();
     }
     asm volatile("bar.sync %0;" ::"n"(BARRIERS - 1));
+#if CLUSTERS /* no block makes room while another of its cluster is still counted */
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+#endif
 }
 """
 COUNTERS = 1024
@@ -41,8 +44,12 @@ PERCENTS = range(0, 101, 5)
 
 
 @functools.cache
-def census_kernel(device, static_bytes=0, barriers=1):
-    options = [f"-DSTATIC_BYTES={static_bytes}", f"-DBARRIERS={barriers}"]
+def census_kernel(device, static_bytes=0, barriers=1, clusters=False):
+    options = [
+        f"-DSTATIC_BYTES={static_bytes}",
+        f"-DBARRIERS={barriers}",
+        f"-DCLUSTERS={clusters:d}",
+    ]
     return brim.DeviceKernel.compile(CENSUS, "census", device, options=options)
 
 
@@ -106,7 +113,7 @@ def test_barriers_limit_as_reported(real_gpu):
 
 @pytest.mark.parametrize(("threads", "percent"), [(1024, 50), (1024, 100), (64, 10), (64, 100)])
 def test_resident_clusters_are_those_reported(real_gpu, threads, percent):
-    kernel, policy = census_kernel(real_gpu), brim.Policy(percent)
+    kernel, policy = census_kernel(real_gpu, clusters=True), brim.Policy(percent)
     largest = kernel.residency(brim.Grid(1, threads), policy=policy).max_cluster_size
     for size in [2, 3, 8, largest]:
         found = kernel.residency(brim.Grid(size, threads, cluster_size=size), policy=policy)
@@ -135,7 +142,10 @@ def test_a_cluster_size_in_the_source_holds(real_gpu):
 
 @pytest.mark.parametrize("units", [16, 64])
 def test_a_green_context_answers_for_its_own_units(real_gpu, units):
-    kernel, queue = census_kernel(real_gpu), brim.Queue(real_gpu, green_stream(units))
+    kernel, queue = (
+        census_kernel(real_gpu, clusters=True),
+        brim.Queue(real_gpu, green_stream(units)),
+    )
     whole = kernel.residency(brim.Grid(1, 1024), queue=queue)
     assert whole.groups_on_device == 2 * units
     for size in [1, 2, 3, whole.max_cluster_size]:

@@ -100,7 +100,11 @@ def test_clusters_begin_with_sm_90():
     grid = brim.Grid(2, 128, cluster_size=2)
     older, newer = (brim.DeviceKernel.describe(x, 32, compute_units=8) for x in ("sm_89", "SM_90a"))
     assert older.residency(grid).reason == "the device has no clusters"
-    assert (newer.residency(grid).clusters_on_device, newer.residency(grid).estimated) == (64, True)
+    assert (newer.residency(grid).clusters_on_device, newer.residency(grid).estimated) == (32, True)
+    assert (newer.residency(grid).groups_per_unit, newer.residency(grid).limited_by) == (
+        8,
+        "clusters",
+    )
 
 
 def test_a_wrapped_function_is_judged_by_its_own_attributes(cuda, driver):

@@ -107,48 +107,60 @@ int32_t brim_occupancy_groups_within(const cuda_limits *limits, int32_t threads,
     return groups > 0 ? groups : 1;
 }
 
-/* The driver takes the smallest carve-out that is as large as asked, and holds one group. */
+/* The smallest carve-out of at least this size, or else the largest. */
+static int32_t carve_out_for(const cuda_limits *limits, int32_t bytes) {
+    int32_t i = 0;
+    while (i + 1 < CARVE_OUTS && carve_outs[i] * KIB < bytes)
+        i++;
+    return least(carve_outs[i] * KIB, limits->shared_bytes_per_unit);
+}
+
+static int32_t bytes_asked(const cuda_limits *limits, int32_t carve_out_percent) {
+    return limits->shared_bytes_per_unit *
+           (carve_out_percent == DEFAULT_CARVE_OUT ? 100 : carve_out_percent) / 100;
+}
+
 int32_t brim_occupancy_groups_in_carve_out(const cuda_limits *limits, int32_t shared_bytes,
                                            int32_t carve_out_percent) {
     const int32_t need = allotted_bytes(limits, shared_bytes);
-    int32_t supply = limits->shared_bytes_per_unit;
-    for (int32_t i = CARVE_OUTS - 1; i >= 0 && carve_out_percent != DEFAULT_CARVE_OUT; i--) {
-        const int32_t bytes = carve_outs[i] * KIB;
-        if (bytes >= need && bytes >= limits->shared_bytes_per_unit * carve_out_percent / 100)
-            supply = least(supply, bytes);
-    }
-    return shares(supply, need);
+    const int32_t asked = bytes_asked(limits, carve_out_percent);
+    return shares(carve_out_for(limits, asked > need ? asked : need), need);
 }
 
-/* With the least padding that lets no more than `groups` into `supply` bytes. */
+/*
+ * A launch does not simply get the carve-out that it asks for. The driver counts the groups whose
+ * own shared memory would fit in that, and sets aside enough for them with their reserved parts.
+ */
+static int32_t groups_launched(const cuda_limits *limits, int32_t shared_bytes, int32_t asked) {
+    const int32_t need = allotted_bytes(limits, shared_bytes);
+    const int32_t counted = shares(asked, need - limits->reserved_shared_bytes);
+    return shares(carve_out_for(limits, (counted > 1 ? counted : 1) * need), need);
+}
+
+/* With the most padding that leaves room for `groups` in `supply` bytes. */
 static cuda_throttle pad(const cuda_limits *limits, int32_t shared_bytes, int32_t max_padding_bytes,
                          int32_t supply, int32_t groups) {
-    const int32_t wanted = round_up(supply / (groups + 1) + 1, SHARED_GRANULE_BYTES) -
-                           limits->reserved_shared_bytes - shared_bytes;
-    /* A group with no shared memory at all might not be charged for the reserved part. */
-    const int32_t fewest = shared_bytes == 0;
-    const int32_t padding = least(wanted > fewest ? wanted : fewest, max_padding_bytes);
+    const int32_t room = supply / groups / SHARED_GRANULE_BYTES * SHARED_GRANULE_BYTES -
+                         limits->reserved_shared_bytes - shared_bytes;
+    const int32_t padding = least(room > 0 ? room : 0, max_padding_bytes);
     return (cuda_throttle){shares(supply, allotted_bytes(limits, shared_bytes + padding)), padding,
                            DEFAULT_CARVE_OUT};
-}
-
-/* Lower is better. Any count that is too high is worse than any that is too low. */
-static int32_t miss(int32_t groups, int32_t wanted) {
-    return groups == 0 ? INT32_MAX : groups > wanted ? groups : wanted - groups;
 }
 
 cuda_throttle brim_occupancy_throttle(const cuda_limits *limits, int32_t shared_bytes,
                                       int32_t max_padding_bytes, bool may_carve_out,
                                       int32_t groups) {
     const int32_t all = limits->shared_bytes_per_unit;
-    cuda_throttle best = pad(limits, shared_bytes, max_padding_bytes, all, groups);
-    for (int32_t i = CARVE_OUTS - 1; i >= 0 && may_carve_out; i--) {
-        const int32_t supply = least(carve_outs[i] * KIB, all);
-        const cuda_throttle found = pad(limits, shared_bytes, max_padding_bytes, supply, groups);
-        if (miss(found.groups, groups) <= miss(best.groups, groups)) {
-            best = found;
-            best.carve_out_percent = 100 * supply / all;
-        }
+    for (int32_t i = 0; may_carve_out && i < CARVE_OUTS && carve_outs[i] * KIB <= all; i++) {
+        const int32_t supply = carve_outs[i] * KIB;
+        cuda_throttle found = pad(limits, shared_bytes, max_padding_bytes, supply, groups);
+        found.carve_out_percent = 100 * supply / all;
+        /* It must hold whether or not the driver first rounds the percentage up to a carve-out. */
+        const int32_t padded = shared_bytes + found.padding_bytes;
+        const int32_t asked = bytes_asked(limits, found.carve_out_percent);
+        if (found.groups == groups && groups_launched(limits, padded, supply) == groups &&
+            groups_launched(limits, padded, asked) == groups)
+            return found;
     }
-    return best;
+    return pad(limits, shared_bytes, max_padding_bytes, all, groups);
 }

@@ -11,6 +11,7 @@ enum {
     CUDA_MAX_THREAD_REGISTERS = 255,
     CUDA_MAX_GROUP_BARRIERS = 16,
     CUDA_PORTABLE_CLUSTER_SIZE = 8,
+    CUDA_CLUSTERED_GROUPS_PER_UNIT = 8, /* a unit holds no more of a launch that has clusters */
     MAX_CLUSTER_SIZE = 16,
     DEFAULT_CARVE_OUT = -1,
 };
@@ -63,13 +64,13 @@ typedef struct cuda_throttle {
     int32_t carve_out_percent; /* or DEFAULT_CARVE_OUT */
 } cuda_throttle;
 
-/* The groups that fit in the shared memory that a unit sets aside for this carve-out. */
+/* The groups that have room in this carve-out, by the account of the driver's queries. */
 int32_t brim_occupancy_groups_in_carve_out(const cuda_limits *limits, int32_t shared_bytes,
                                            int32_t carve_out_percent);
 
 /*
- * Finds the carve-out and padding that leave room for `groups`, or else for the nearest count
- * below, or else above. Of those it takes the one that leaves the most L1 cache.
+ * Finds the carve-out and padding that leave room for just `groups`, and of those the one that
+ * leaves the most L1 cache. Failing that it only pads, which may leave room for more.
  */
 cuda_throttle brim_occupancy_throttle(const cuda_limits *limits, int32_t shared_bytes,
                                       int32_t max_padding_bytes, bool may_carve_out,

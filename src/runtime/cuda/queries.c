@@ -39,52 +39,66 @@ brim_status brim_cuda_limits(const brim_kernel *kernel, int64_t local_memory_byt
     return BRIM_OK;
 }
 
-/* The driver also knows of the kernel's barriers, and of a wrapped function's own carve-out. */
 static brim_status ask_for_groups(const brim_kernel *kernel, const brim_grid *grid,
-                                  cuda_filling *filling) {
-    const int32_t calculated = filling->throttle.groups;
+                                  cuda_throttle *throttle) {
+    if (kernel->device->info.offline)
+        return BRIM_OK;
     BRIM_TRY(brim_cuda_enter_primary(kernel->device));
-    const brim_status status = DRIVER_CALL(
-        cuOccupancyMaxActiveBlocksPerMultiprocessor, &filling->throttle.groups, kernel->info.native,
-        (int)brim_grid_group_size(grid), (size_t)grid->local_memory_bytes);
+    const brim_status status =
+        DRIVER_CALL(cuOccupancyMaxActiveBlocksPerMultiprocessor, &throttle->groups,
+                    kernel->info.native, (int)brim_grid_group_size(grid),
+                    (size_t)(grid->local_memory_bytes + throttle->padding_bytes));
     brim_cuda_leave(true);
-    const cuda_limits *limits = &cuda_device_of(kernel)->limits;
-    if (filling->throttle.groups == calculated)
-        return status;
-    if (filling->throttle.groups ==
-        brim_occupancy_groups_in_carve_out(limits,
-                                           usage_of(kernel, grid->local_memory_bytes).shared_bytes,
-                                           function_of(kernel)->carve_out_percent))
-        filling->limited_by = BRIM_RESOURCE_LOCAL_MEMORY;
-    else
-        filling->limited_by =
-            limits->compute_capability >= 90 ? BRIM_RESOURCE_BARRIERS : BRIM_RESOURCE_UNKNOWN;
     return status;
+}
+
+/* The driver also knows of the kernel's barriers, and of a wrapped function's own carve-out. */
+static brim_resource hidden_limit(const brim_kernel *kernel, cuda_usage usage, int32_t groups) {
+    const cuda_limits *limits = &cuda_device_of(kernel)->limits;
+    if (groups == brim_occupancy_groups_in_carve_out(limits, usage.shared_bytes,
+                                                     function_of(kernel)->carve_out_percent))
+        return BRIM_RESOURCE_LOCAL_MEMORY;
+    return limits->compute_capability >= 90 ? BRIM_RESOURCE_BARRIERS : BRIM_RESOURCE_UNKNOWN;
+}
+
+static void lower(cuda_filling *filling, cuda_throttle throttle, brim_resource cause) {
+    if (throttle.groups < filling->throttle.groups) {
+        filling->throttle = throttle;
+        filling->limited_by = cause;
+    }
 }
 
 brim_status brim_cuda_fill_unit(const brim_kernel *kernel, const brim_grid *grid, int32_t percent,
                                 cuda_filling *filling) {
     const cuda_device *device = cuda_device_of(kernel);
+    const cuda_function *function = function_of(kernel);
     const cuda_limits *limits = &device->limits;
     const int32_t threads = (int32_t)brim_grid_group_size(grid);
     const cuda_usage usage = usage_of(kernel, grid->local_memory_bytes);
-    cuda_throttle *throttle = &filling->throttle;
-    *throttle = (cuda_throttle){brim_occupancy_groups(limits, usage, threads, &filling->limited_by),
-                                0, DEFAULT_CARVE_OUT};
-    if (!kernel->device->info.offline)
-        BRIM_TRY(ask_for_groups(kernel, grid, filling));
+    const bool clustered = brim_grid_cluster_size(grid) > 1 || function->required_cluster[0];
+
+    const int32_t calculated = brim_occupancy_groups(limits, usage, threads, &filling->limited_by);
+    filling->throttle = (cuda_throttle){calculated, 0, DEFAULT_CARVE_OUT};
+    BRIM_TRY(ask_for_groups(kernel, grid, &filling->throttle));
+    if (filling->throttle.groups != calculated)
+        filling->limited_by = hidden_limit(kernel, usage, filling->throttle.groups);
+    if (clustered)
+        lower(filling, (cuda_throttle){CUDA_CLUSTERED_GROUPS_PER_UNIT, 0, DEFAULT_CARVE_OUT},
+              BRIM_RESOURCE_CLUSTERS);
+
     const int32_t wanted = brim_occupancy_groups_within(limits, threads, percent);
-    if (wanted < throttle->groups) {
-        const cuda_throttle lower = brim_occupancy_throttle(
+    if (wanted < filling->throttle.groups) {
+        /* Only the driver can count clusters, and it is sure to take account of padding alone. */
+        cuda_throttle found = brim_occupancy_throttle(
             limits, usage.shared_bytes,
-            (int32_t)(function_of(kernel)->max_dynamic_bytes - grid->local_memory_bytes),
-            device->has_launch_carve_out, wanted);
-        if (lower.groups < throttle->groups) {
-            *throttle = lower;
-            filling->limited_by = BRIM_RESOURCE_POLICY;
-        }
+            (int32_t)(function->max_dynamic_bytes - grid->local_memory_bytes),
+            device->has_launch_carve_out && !clustered, wanted);
+        if (found.carve_out_percent == DEFAULT_CARVE_OUT)
+            BRIM_TRY(ask_for_groups(kernel, grid, &found));
+        lower(filling, found, BRIM_RESOURCE_POLICY);
     }
-    filling->occupancy = (double)(throttle->groups * warps_of(threads)) / limits->warps_per_unit;
+    filling->occupancy =
+        (double)(filling->throttle.groups * warps_of(threads)) / limits->warps_per_unit;
     return BRIM_OK;
 }
 

@@ -35,6 +35,16 @@ cu_result cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *handle,
     return DRIVER_SUCCESS;
 }
 
+/* As an H100 does: enough for the blocks that would fit in the request, but for their reserve. */
+static int carve_out_granted(int percent, int shared_bytes) {
+    if (percent == DEFAULT_CARVE_OUT || shared_bytes == 0)
+        return DEFAULT_CARVE_OUT;
+    const int64_t blocks = SHARED_UNIT_BYTES * percent / 100 / shared_bytes;
+    const int64_t granted =
+        100 * blocks * (shared_bytes + SHARED_RESERVED_BYTES) / SHARED_UNIT_BYTES;
+    return granted < 100 ? (int)granted : 100;
+}
+
 static uint64_t volume(const uint32_t size[3]) {
     return (uint64_t)size[0] * size[1] * size[2];
 }
@@ -85,7 +95,9 @@ static cu_result read_config(const cu_launch_config *config, const function *tar
             request->cluster_size, target->cluster_size_allowed, request->blocks);
     request->resident_clusters =
         stream_units(config->stream) / request->cluster_size *
-        blocks_per_unit(target, request->threads, request->shared_bytes, carve_out_percent);
+        blocks_per_unit(target, request->threads, request->shared_bytes,
+                        carve_out_granted(carve_out_percent,
+                                          target->static_bytes + (int)request->shared_bytes));
     return result;
 }
 

@@ -139,8 +139,7 @@ TEST(residency_and_the_recommended_size_are_the_toolkits) {
     }
 }
 
-/* Gives how far the search falls short of `groups`. */
-static int check_throttle(example kernel, int max_padding_bytes, bool may_carve_out, int groups) {
+static void check_throttle(example kernel, int max_padding_bytes, bool may_carve_out, int groups) {
     test_context("%s, %d bytes, %d groups", kernel.gpu->name, kernel.static_bytes, groups);
     const cuda_throttle found =
         brim_occupancy_throttle(brim_occupancy_architecture(kernel.gpu->number),
@@ -150,7 +149,7 @@ static int check_throttle(example kernel, int max_padding_bytes, bool may_carve_
     CHECK_EQUAL(
         found.groups,
         ask_toolkit(kernel, 32, found.padding_bytes, found.carve_out_percent).blockLimitSharedMem);
-    return groups - found.groups;
+    CHECK_EQUAL(found.groups, groups);
 }
 
 TEST(the_search_reaches_every_count_by_the_toolkits_account) {
@@ -160,11 +159,10 @@ TEST(the_search_reaches_every_count_by_the_toolkits_account) {
             const int most =
                 ask_toolkit(kernel, 32, 0, DEFAULT_CARVE_OUT).activeBlocksPerMultiprocessor;
             for (int groups = 1; groups < most; groups++) {
-                CHECK_EQUAL(check_throttle(kernel, most_dynamic_bytes(kernel), true, groups), 0);
+                check_throttle(kernel, most_dynamic_bytes(kernel), true, groups);
                 /* So it does for a wrapped function, which may have only 48 KiB. */
-                CHECK_EQUAL(check_throttle(kernel, 48 * 1024 - bytes, true, groups), 0);
-                /* With an old driver, granules may make it skip a count. */
-                CHECK(check_throttle(kernel, most_dynamic_bytes(kernel), false, groups) >= 0);
+                check_throttle(kernel, 48 * 1024 - bytes, true, groups);
+                check_throttle(kernel, most_dynamic_bytes(kernel), false, groups);
             }
         }
     }
