@@ -28,6 +28,7 @@ include(src/runtime/cuda/kernels.cmake)
 include(src/runtime/opencl/kernels.cmake)
 include(src/gemm/cpu/kernels.cmake)
 include(src/gemm/cuda/kernels.cmake)
+include(src/gemm/opencl/kernels.cmake)
 include(src/gemm/versions.cmake)
 include(src/parallel/sources.cmake)
 

@@ -160,3 +160,13 @@ bool brim_parse_integer(const char *text, int64_t least, int64_t most, int64_t *
     *value = strtoll(text, &end, 10);
     return isdigit((unsigned char)*text) && !*end && !errno && *value >= least && *value <= most;
 }
+
+bool brim_is_gpu(const brim_device_info *device) {
+    return device->backend != BRIM_BACKEND_CPU && strcmp(device->architecture, "opencl-cpu") != 0;
+}
+
+const char *brim_units_name(const brim_device_info *device) {
+    if (device->backend == BRIM_BACKEND_OPENCL)
+        return "compute units";
+    return device->backend == BRIM_BACKEND_CPU ? "threads" : "SMs";
+}

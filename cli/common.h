@@ -58,4 +58,10 @@ short_text brim_bytes_text(double bytes);
 /* Reads a decimal integer in [least, most] that fills the text. */
 bool brim_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value);
 
+/* False for the CPU, by its own back end or by OpenCL. */
+bool brim_is_gpu(const brim_device_info *device);
+
+/* What the device's compute units are called. */
+const char *brim_units_name(const brim_device_info *device);
+
 #endif

@@ -124,7 +124,7 @@ static void print_device(const brim_device *device, bool is_default) {
     bool cpu = info.backend == BRIM_BACKEND_CPU;
     printf("\n%s: %s (%s)%s%s\n", info.name, info.model, info.architecture,
            info.offline ? ", for planning only" : "", is_default ? ", the default" : "");
-    printf("  %d %s, %s of memory, %s of L2, ", info.compute_units, cpu ? "threads" : "SMs",
+    printf("  %d %s, %s of memory, %s of L2, ", info.compute_units, brim_units_name(&info),
            brim_bytes_text((double)info.memory_bytes).text,
            brim_bytes_text((double)info.l2_cache_bytes).text);
     if (cpu)

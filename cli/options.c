@@ -168,7 +168,7 @@ enum {
 static const cli_flag flags[] = {
     HEADING(ALL, "Options"),
     {"device", "NAME", ALL, parse_text, AT(device),
-     "cpu, cuda:N, or h100 to plan with no GPU (BRIM_DEVICE, else the best)"},
+     "cpu, cuda:N, opencl:N, or h100 to plan with no GPU (BRIM_DEVICE, else the best)"},
     {"json", NULL, ALL, parse_switch, AT(json), "print JSON in place of text"},
     {"help", NULL, ALL, parse_switch, AT(help), "print this help"},
     {"top", "N", PLAN, parse_count, AT(top), "show the N best solutions (6)"},
@@ -185,7 +185,7 @@ static const cli_flag flags[] = {
     {"again", NULL, TUNE, parse_switch, AT(again), "tune shapes that have records too"},
     {"list", NULL, TUNE, parse_switch, AT(list), "list the records, and why any is not applied"},
     {"peer", "PATH", BENCH, parse_peer, AT(peers),
-     "cuBLASLt, a BLAS, or none (the system's); of several BLASes, the fastest"},
+     "cuBLASLt, CLBlast, a BLAS, or none (the system's); of several, the fastest"},
     {"drop-in", NULL, BENCH, parse_switch, AT(drop_in), "time Brim through libbrim_blas.so"},
     {"rounds", "N", BENCH, parse_count, AT(rounds), "take the median of N bursts (7)"},
     {"best-of", "N", BENCH, parse_count, AT(best_of), "add the best of each side's first N"},

@@ -87,7 +87,7 @@ static void check_output(const char *path, const options *given) {
 
 /* Tokens through a layer, with a count that leaves the last wave of tiles part full. */
 static cli_shape demonstration_shape(const options *given, const brim_device_info *device) {
-    if (device->backend == BRIM_BACKEND_CPU)
+    if (!brim_is_gpu(device))
         return (cli_shape){NULL, 1024, 576, 1024, given->trans[0], given->trans[1]};
     return (cli_shape){NULL, 4096, 1152, 4096, given->trans[0], given->trans[1]};
 }
@@ -127,16 +127,19 @@ static void check_product(const bench_setup *bench, const cli_shape *shape, bool
 }
 
 const bench_rig *brim_open_rig(brim_device *device, int held_units) {
-    return brim_describe_device(device).backend == BRIM_BACKEND_CUDA
-               ? brim_cuda_rig(device, held_units)
-               : brim_cpu_rig(device);
+    const brim_backend backend = brim_describe_device(device).backend;
+    if (backend == BRIM_BACKEND_OPENCL)
+        return brim_opencl_rig(device);
+    return backend == BRIM_BACKEND_CUDA ? brim_cuda_rig(device, held_units) : brim_cpu_rig(device);
 }
 
 static const bench_peer *load_peer(const bench_setup *bench, const char *path, int threads) {
     const char *why_not = NULL;
-    const bench_peer *loaded = bench->device_info.backend == BRIM_BACKEND_CUDA
-                                   ? brim_cublaslt_peer(path, bench->pool.rig, &why_not)
-                                   : brim_blas_peer(path, threads, &why_not);
+    const brim_backend backend = bench->device_info.backend;
+    const bench_peer *loaded =
+        backend == BRIM_BACKEND_CUDA     ? brim_cublaslt_peer(path, bench->pool.rig, &why_not)
+        : backend == BRIM_BACKEND_OPENCL ? brim_clblast_peer(path, &why_not)
+                                         : brim_blas_peer(path, threads, &why_not);
     if (!loaded && path)
         brim_refuse("--peer %s: %s", path, why_not);
     if (!loaded)

@@ -29,10 +29,6 @@ static void gather(char *host, char *const *sources, int count, int element_byte
         memcpy(host, sources[index], (size_t)element_bytes);
 }
 
-static void keep_as_it_is(bench_burst *burst) {
-    (void)burst;
-}
-
 static double time_burst(bench_burst *burst) {
     if (burst->who->time_elsewhere)
         return burst->who->time_elsewhere(burst->who, burst->work, burst->calls);
@@ -56,9 +52,9 @@ const bench_rig *brim_cpu_rig(brim_device *device) {
         .copy = copy,
         .poison = poison,
         .gather = gather,
-        .record = keep_as_it_is,
+        .record = brim_keep_burst,
         .time = time_burst,
-        .discard = keep_as_it_is,
+        .discard = brim_keep_burst,
     };
     brim_device_info info = brim_describe_device(device);
     cpu.rotation_bytes = 4 * info.l2_cache_bytes * info.compute_units;

@@ -27,19 +27,20 @@ double brim_entry_seconds(const bench_entry *entry) {
 }
 
 static const char *call_brim(const contender *self, const workload *work, const operand_set *set) {
+    const bench_rig *rig = work->pool->rig;
     brim_gemm_operands operands = {
         .struct_size = sizeof operands,
         .alpha = 1,
-        .a = {.handle = set->a},
-        .b = {.handle = set->b},
-        .d = {.handle = set->d},
-        .bias = {.handle = work->pool->bias},
-        .workspace = {.handle = work->pool->workspace},
+        .a = brim_rig_buffer(rig, set->a),
+        .b = brim_rig_buffer(rig, set->b),
+        .d = brim_rig_buffer(rig, set->d),
+        .bias = brim_rig_buffer(rig, work->pool->bias),
+        .workspace = brim_rig_buffer(rig, work->pool->workspace),
         .workspace_bytes = work->pool->workspace_bytes,
     };
     if (!self->state) /* brim_gemm_plan_create refused */
         return self->label;
-    return brim_gemm_run(self->state, work->pool->rig->queue, &operands) ? brim_last_error() : NULL;
+    return brim_gemm_run(self->state, rig->queue, &operands) ? brim_last_error() : NULL;
 }
 
 contender brim_plan_contender(brim_device *device, const workload *work,

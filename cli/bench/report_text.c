@@ -9,8 +9,8 @@ void brim_print_setup(const bench_setup *bench) {
     const options *given = bench->given;
     const brim_device_info *device = &bench->device_info;
     printf("Brim %s on %s (%s, %d %s): %s, workspace %s", brim_version(), device->name,
-           device->model, device->compute_units,
-           device->backend == BRIM_BACKEND_CPU ? "threads" : "SMs", brim_product_text(given).text,
+           device->model, device->compute_units, brim_units_name(device),
+           brim_product_text(given).text,
            brim_bytes_text((double)bench->pool.workspace_bytes).text);
     if (given->drop_in)
         fputs(", through the drop-in", stdout);
@@ -63,7 +63,7 @@ static void print_summary(const char *title, const measurement *results, int cou
 }
 
 static void print_first_choices(const bench_setup *bench, const measurement *results, int count) {
-    bool gpu = bench->device_info.backend != BRIM_BACKEND_CPU;
+    bool gpu = brim_is_gpu(&bench->device_info);
     cli_table rows = {0};
     for (const measurement *result = results; result < results + count; result++) {
         double seconds = brim_entry_seconds(&result->entries[ROLE_BRIM]);

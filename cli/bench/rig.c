@@ -16,6 +16,10 @@ bool brim_burst_submit(bench_burst *burst) {
     return !burst->failure;
 }
 
+void brim_keep_burst(bench_burst *burst) {
+    (void)burst;
+}
+
 double brim_clock_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

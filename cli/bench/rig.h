@@ -47,6 +47,7 @@ struct bench_rig {
 
     /* Memory lasts until the process ends. Copies and fills are ordered with the queue's work. */
     char *(*allocate)(int64_t bytes);
+    brim_buffer (*locate)(const char *address); /* NULL where an address is its own handle */
     void (*copy)(char *destination, const char *source, int64_t bytes);
     void (*poison)(char *destination, int64_t bytes); /* with 0xFF, a NaN in every type */
     /* Waits, and reads at most MAX_SAMPLES elements into neighbouring places on the host. */
@@ -57,9 +58,17 @@ struct bench_rig {
     void (*discard)(bench_burst *burst);
 };
 
+static inline brim_buffer brim_rig_buffer(const bench_rig *rig, char *address) {
+    return rig->locate ? rig->locate(address) : (brim_buffer){.handle = address};
+}
+
+/* `record` and `discard`, for a rig that makes its calls directly. */
+void brim_keep_burst(bench_burst *burst);
+
 /* A process opens one rig. `held_units` are kept busy during every recorded burst. */
 const bench_rig *brim_cuda_rig(brim_device *device, int held_units);
 const bench_rig *brim_cpu_rig(brim_device *device);
+const bench_rig *brim_opencl_rig(brim_device *device);
 
 typedef struct bench_peer {
     const char *name;
@@ -72,6 +81,7 @@ typedef struct bench_peer {
 
 /* `path` is NULL for the system's library. Each gives NULL, and the reason, if it cannot load. */
 const bench_peer *brim_cublaslt_peer(const char *path, const bench_rig *rig, const char **why_not);
+const bench_peer *brim_clblast_peer(const char *path, const char **why_not);
 /* Each call adds a library to the same peer. It forks, so allocate the rig's memory first. */
 const bench_peer *brim_blas_peer(const char *path, int threads, const char **why_not);
 

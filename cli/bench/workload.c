@@ -67,7 +67,7 @@ static double *fill(const bench_rig *rig, char **memory, int64_t bytes, brim_typ
         values[index] = brim_element_value(type, block + index * element_bytes);
     }
     *memory = rig->allocate(bytes > filled ? bytes : filled);
-    brim_require(brim_buffer_write(rig->queue, (brim_buffer){.handle = *memory}, block, filled));
+    brim_require(brim_buffer_write(rig->queue, brim_rig_buffer(rig, *memory), block, filled));
     free(block);
     for (; filled < bytes; filled *= 2)
         rig->copy(*memory + filled, *memory, filled < bytes - filled ? filled : bytes - filled);

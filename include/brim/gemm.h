@@ -14,7 +14,7 @@
 typedef struct brim_matrix_layout {
     brim_type type;
     /* A power of two that the operand's address is a multiple of; a run checks it. 0 stands for
-     * what the device's fastest kernels need: 16 on CUDA, one element on the CPU. */
+     * what the device's fastest kernels need: 16 on CUDA, one element elsewhere. */
     int32_t alignment_bytes;
     int64_t row_stride;
     int64_t column_stride;

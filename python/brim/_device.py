@@ -48,8 +48,26 @@ class Device:
 
     @functools.cached_property
     def default_queue(self) -> Queue:
-        """The queue on the device's default stream."""
-        return Queue(self, stream=0)
+        """The queue on the device's default stream. OpenCL has none, so there it is Brim's own."""
+        return Queue(self, stream=None if self.is_opencl else 0)
+
+    @property
+    def is_opencl(self) -> bool:
+        """Whether its memory is in cl_mem objects rather than at pointers."""
+        return self.name.startswith("opencl")
+
+    @staticmethod
+    def from_opencl(context: int, device_id: int) -> Device:
+        """The device on the caller's cl_context and cl_device_id, such as PyOpenCL's `int_ptr`s."""
+        handle = c_void_p()
+        library.opencl_device_wrap(context, device_id, handle)
+        return _describe(handle)
+
+    @property
+    def opencl_handles(self) -> tuple[int, int] | None:
+        """Its cl_context and cl_device_id, or None on another back end."""
+        handles = (library.opencl_context(self.handle), library.opencl_device_id(self.handle))
+        return handles if self.is_opencl else None
 
 
 def backends() -> list[Backend]:
@@ -77,14 +95,19 @@ _opened: dict[int, Device] = {}
 
 @functools.cache
 def device(name: str | Device | None = None) -> Device:
-    """Opens "cpu", "cuda:N", or "h100", which plans with no GPU present.
+    """Opens "cpu", "cuda:N", "opencl:N", or "h100", which plans with no GPU present.
 
     None opens BRIM_DEVICE if that is set, else the best device present.
     """
     if isinstance(name, Device):
         return name
-    handle, info = c_void_p(), structs.DeviceInfo()
+    handle = c_void_p()
     library.device_open(encode(name), handle)
+    return _describe(handle)
+
+
+def _describe(handle: c_void_p) -> Device:
+    info = structs.DeviceInfo()
     library.device_get_info(handle, info)
     opened = Device(
         name=decode(info.name),
@@ -131,12 +154,15 @@ class _Allocation:
         place = structs.Buffer()
         library.buffer_allocate(device.handle, nbytes, place)
         release_with(self, library.buffer_free, device.handle, place)
-        self.address: int = (place.handle or 0) + place.offset_bytes
+        self.address: int = (place.handle or 0) << (64 if device.is_opencl else 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
-    """Bytes on a device, kept alive by `owner`. A slice is a window on the same memory."""
+    """Bytes on a device, kept alive by `owner`. A slice is a window on the same memory.
+
+    On OpenCL an address is `cl_mem << 64 | offset`, so that it can be added to and compared.
+    """
 
     device: Device
     address: int
@@ -150,6 +176,13 @@ class Buffer:
         allocation = _Allocation(device, nbytes)
         return Buffer(device, allocation.address, nbytes, allocation)
 
+    @staticmethod
+    def from_opencl(device: Device, memory: int, nbytes: int, owner: object = None) -> Buffer:
+        """The caller's cl_mem, which must be in the device's context."""
+        if not device.is_opencl:
+            raise InvalidArgumentError(f"the device ({device.name}) must be an OpenCL one")
+        return Buffer(device, memory << 64, nbytes, owner)
+
     def __getitem__(self, window: slice) -> Buffer:
         span = range(self.nbytes)[window]
         if not isinstance(span, range) or span.step != 1:
@@ -159,7 +192,7 @@ class Buffer:
     def read(self, queue: Queue | None = None) -> NDArray[np.uint8]:
         """A copy of the bytes, taken after the queue's earlier work."""
         host = np.empty(self.nbytes, np.uint8)
-        place = structs.Buffer(self.address)
+        place = structs.Buffer.at(self.address)
         library.buffer_read(self._queue(queue).handle, host.ctypes.data, place, self.nbytes)
         return host
 
@@ -171,7 +204,7 @@ class Buffer:
             raise InvalidArgumentError(
                 f"the data ({host.nbytes} bytes) must be as long as the buffer ({self.nbytes})"
             )
-        place = structs.Buffer(self.address)
+        place = structs.Buffer.at(self.address)
         library.buffer_write(self._queue(queue).handle, place, host.ctypes.data, self.nbytes)
 
     def _queue(self, queue: Queue | None) -> Queue:

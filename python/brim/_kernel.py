@@ -193,4 +193,4 @@ class DeviceKernel:
                 f"{name} (on {place.device.name}) must be on the kernel's device"
                 f" ({self.device.name})"
             )
-        return structs.Argument(kind=_BUFFER, buffer=structs.Buffer(place.address))
+        return structs.Argument(kind=_BUFFER, buffer=structs.Buffer.at(place.address))

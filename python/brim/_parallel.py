@@ -97,9 +97,9 @@ def _run(pattern: int, x: Any, op: Operator, dtype: Any, out: Any, policy: Polic
     workspace = framework.workspace(x, needed.value) if needed.value else None
     operands = structs.ParallelOperands(
         count=count,
-        inputs=pointer(structs.Buffer(source.address)),
-        outputs=pointer(structs.Buffer(view_of(result, "out").address)),
-        workspace=structs.Buffer(workspace.address if workspace else None),
+        inputs=pointer(structs.Buffer.at(source.address)),
+        outputs=pointer(structs.Buffer.at(view_of(result, "out").address)),
+        workspace=structs.Buffer.at(workspace.address if workspace else 0),
         workspace_bytes=needed.value,
     )
     library.parallel_run(plan, framework.queue(x).handle, operands, asked, None)

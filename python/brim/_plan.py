@@ -147,12 +147,12 @@ def submit(
     tunes: bool = False,
 ) -> None:
     """Runs a plan on operands that are known to fit it. If it `tunes`, brim_gemm picks the plan."""
-    places = {name: structs.Buffer(address) for name, address in addresses.items()}
+    places = {name: structs.Buffer.at(address) for name, address in addresses.items()}
     alpha, beta = complex(alpha), complex(beta)
     operands = structs.GemmOperands(alpha=alpha.real, beta=beta.real, **places)
     operands.alpha_imaginary, operands.beta_imaginary = alpha.imag, beta.imag
     if workspace is not None:
-        operands.workspace.handle = workspace.address
+        operands.workspace = structs.Buffer.at(workspace.address)
         operands.workspace_bytes = workspace.nbytes
     if tunes:
         library.gemm(queue.handle, problem_struct(plan.problem), operands)

@@ -47,6 +47,12 @@ class DeviceInfo(Sized):
 class Buffer(ctypes.Structure):
     _fields_ = _fields(c_void_p, "handle") + _fields(c_int64, "offset_bytes")
 
+    @staticmethod
+    def at(address: int) -> "Buffer":
+        """The place of an address: a pointer, or a cl_mem shifted above an offset of 64 bits."""
+        memory = (address + 2**63) >> 64
+        return Buffer(memory, address - (memory << 64)) if memory else Buffer(address)
+
 
 class KernelSource(Sized):
     _fields_ = (

@@ -18,6 +18,9 @@ Shape = tuple[int, ...]
 # The candidates that NumPy may try before two interleaved views count as overlapping.
 _OVERLAP_WORK: Any = 100_000
 
+# An offset in a cl_mem may be 0, which NumPy takes for no address.
+_OUTLINE_ORIGIN = 256
+
 
 class View(NamedTuple):
     """Where an array's elements lie. Strides count elements, and may be zero or negative."""
@@ -82,7 +85,7 @@ class View(NamedTuple):
         item = ITEMSIZES[self.dtype]
         interface = {
             "version": 3,
-            "data": (self.address, True),
+            "data": (self.address % 2**64 + _OUTLINE_ORIGIN, True),
             "typestr": f"|V{item}",
             "shape": self.shape,
             "strides": tuple(stride * item for stride in self.strides),

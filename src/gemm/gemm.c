@@ -13,18 +13,22 @@ enum {
     LARGEST_USEFUL_ALIGNMENT = 16
 };
 
-static int32_t alignment_of(brim_buffer buffer) {
-    const uintptr_t bits = (uintptr_t)buffer_address(buffer) | LARGEST_USEFUL_ALIGNMENT;
+/* A handle that is no pointer starts on a larger border than that. */
+static int32_t alignment_of(const brim_device *device, brim_buffer buffer) {
+    const uintptr_t address = device->backend->locate ? (uintptr_t)buffer.offset_bytes
+                                                      : (uintptr_t)buffer_address(buffer);
+    const uintptr_t bits = address | LARGEST_USEFUL_ALIGNMENT;
     return (int32_t)(bits & -bits);
 }
 
-static void read_alignments(const brim_gemm_operands *operands, brim_gemm_problem *problem) {
-    problem->a.alignment_bytes = alignment_of(operands->a);
-    problem->b.alignment_bytes = alignment_of(operands->b);
-    problem->c.alignment_bytes = alignment_of(operands->c);
-    problem->d.alignment_bytes = alignment_of(operands->d);
+static void read_alignments(const brim_device *device, const brim_gemm_operands *operands,
+                            brim_gemm_problem *problem) {
+    problem->a.alignment_bytes = alignment_of(device, operands->a);
+    problem->b.alignment_bytes = alignment_of(device, operands->b);
+    problem->c.alignment_bytes = alignment_of(device, operands->c);
+    problem->d.alignment_bytes = alignment_of(device, operands->d);
     if (problem->bias.type != BRIM_TYPE_NONE)
-        problem->bias.alignment_bytes = alignment_of(operands->bias);
+        problem->bias.alignment_bytes = alignment_of(device, operands->bias);
 }
 
 static brim_status plan_and_cache(brim_queue *queue, const plan_key *key, cached_plan **entry) {
@@ -52,9 +56,10 @@ run_planned(brim_queue *queue, const brim_gemm_problem *problem, const brim_gemm
                          "gemm: workspace_bytes (%" PRId64 ") must not be negative",
                          own.workspace_bytes);
     /* Whether a bad workspace is noticed must not depend on what the planner happens to choose. */
+    buffer_place workspace;
     if (own.workspace_bytes > 0)
-        BRIM_TRY(brim_gemm_check_workspace(&own, own.workspace_bytes));
-    read_alignments(&own, &key.problem);
+        BRIM_TRY(brim_gemm_check_workspace(queue->device, &own, own.workspace_bytes, &workspace));
+    read_alignments(queue->device, &own, &key.problem);
     key.workspace_bytes = own.workspace_bytes;
     key.device_id = queue->device->id;
     key.compute_units = queue->compute_units;

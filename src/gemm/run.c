@@ -31,26 +31,54 @@ brim_status brim_gemm_operands_read(const brim_gemm_problem *problem,
     return BRIM_OK;
 }
 
-brim_status brim_gemm_check_workspace(const brim_gemm_operands *operands, int64_t needed_bytes) {
-    const void *address = buffer_address(operands->workspace);
-    if (!address)
+static brim_status locate(const brim_device *device, const char *name, brim_buffer buffer,
+                          buffer_place *place) {
+    const brim_status status = buffer_locate(device, buffer, place);
+    return status == BRIM_OK ? BRIM_OK : BRIM_FAIL(status, "gemm: %s: %s", name, brim_last_error());
+}
+
+/* For messages: a pointer, or an offset in an OpenCL buffer. */
+static void *shown(buffer_place place) {
+    return (void *)place.address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+brim_status brim_gemm_check_workspace(const brim_device *device, const brim_gemm_operands *operands,
+                                      int64_t needed_bytes, buffer_place *place) {
+    BRIM_TRY(locate(device, "the workspace", operands->workspace, place));
+    if (!operands->workspace.handle)
         return BRIM_FAIL(BRIM_ERROR_WORKSPACE,
                          "gemm: the workspace (NULL) must hold %" PRId64 " bytes", needed_bytes);
-    if (operands->workspace_bytes < needed_bytes)
+    const int64_t bytes = partition_min(operands->workspace_bytes, place->bytes_after);
+    if (bytes < needed_bytes)
         return BRIM_FAIL(BRIM_ERROR_WORKSPACE,
                          "gemm: the workspace (%" PRId64 " bytes) must hold %" PRId64 " bytes",
-                         operands->workspace_bytes, needed_bytes);
-    if ((uintptr_t)address % BRIM_WORKSPACE_ALIGNMENT != 0)
+                         bytes, needed_bytes);
+    if (place->address % BRIM_WORKSPACE_ALIGNMENT != 0)
         return BRIM_FAIL(BRIM_ERROR_WORKSPACE,
                          "gemm: the workspace (%p) must be aligned to %d bytes and hold %" PRId64
                          " bytes",
-                         address, BRIM_WORKSPACE_ALIGNMENT, needed_bytes);
+                         shown(*place), BRIM_WORKSPACE_ALIGNMENT, needed_bytes);
     return BRIM_OK;
 }
 
-/* Fills `addresses`, with NULL for each operand that the run does not touch. */
+static bool is_touched(buffer_place place) {
+    return place.space || place.address;
+}
+
+static brim_status check_bounds(gemm_operand operand, const footprint *shape, buffer_place place) {
+    const int64_t end_bytes = shape->lowest_bytes + shape->span_bytes;
+    if (-shape->lowest_bytes <= place.bytes_before && end_bytes <= place.bytes_after)
+        return BRIM_OK;
+    return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                     "gemm: %s (bytes %" PRId64 " to %" PRId64
+                     ") must lie in its buffer of %" PRId64 " bytes",
+                     brim_gemm_operand_name(operand), place.bytes_before + shape->lowest_bytes,
+                     place.bytes_before + end_bytes, place.bytes_before + place.bytes_after);
+}
+
+/* An operand that the run does not touch is null, and lies nowhere. */
 static brim_status locate_operands(const brim_gemm_plan *plan, const brim_gemm_operands *operands,
-                                   const void *addresses[GEMM_OPERAND_COUNT]) {
+                                   buffer_place places[GEMM_OPERAND_COUNT]) {
     const brim_gemm_problem *problem = &plan->problem;
     const bool multiplies = gemm_multiplies(operands);
     const struct {
@@ -66,44 +94,50 @@ static brim_status locate_operands(const brim_gemm_plan *plan, const brim_gemm_o
                        problem->bias.type != BRIM_TYPE_NONE},
     };
     for (gemm_operand i = 0; i < GEMM_OPERAND_COUNT; i++) {
-        addresses[i] = buffer_address(table[i].buffer);
-        if (!addresses[i] && table[i].touched)
+        const char *name = brim_gemm_operand_name(i);
+        BRIM_TRY(locate(plan->device, name, table[i].buffer, &places[i]));
+        if (!is_touched(places[i]) && table[i].touched)
             return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
-                             "gemm: %s must not be NULL, as this run uses it",
-                             brim_gemm_operand_name(i));
-        if ((uintptr_t)addresses[i] & (uintptr_t)(table[i].alignment_bytes - 1))
+                             "gemm: %s must not be NULL, as this run uses it", name);
+        if (places[i].address & (uintptr_t)(table[i].alignment_bytes - 1))
             return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                              "gemm: %s (%p) must be aligned to %d bytes, as its layout states",
-                             brim_gemm_operand_name(i), addresses[i], table[i].alignment_bytes);
+                             name, shown(places[i]), table[i].alignment_bytes);
+        BRIM_TRY(check_bounds(i, &plan->footprints.of[i], places[i]));
     }
     return BRIM_OK;
 }
 
+static bool overlap(const footprint *first, buffer_place at, const footprint *second,
+                    buffer_place second_at) {
+    return is_touched(second_at) && at.space == second_at.space &&
+           footprints_overlap(first, shown(at), second, shown(second_at));
+}
+
 static brim_status check_d_is_apart(const gemm_footprints *footprints,
-                                    const void *const addresses[GEMM_OPERAND_COUNT]) {
-    const void *d = addresses[GEMM_D];
+                                    const buffer_place places[GEMM_OPERAND_COUNT]) {
+    const buffer_place d = places[GEMM_D];
     for (gemm_operand i = 0; i < GEMM_OPERAND_COUNT; i++) {
-        const bool is_d =
-            i == GEMM_D || (i == GEMM_C && addresses[i] == d && footprints->c_is_laid_out_as_d);
-        if (addresses[i] && !is_d &&
-            footprints_overlap(&footprints->of[GEMM_D], d, &footprints->of[i], addresses[i]))
+        const bool is_d = i == GEMM_D || (i == GEMM_C && places[i].address == d.address &&
+                                          footprints->c_is_laid_out_as_d);
+        if (!is_d && overlap(&footprints->of[GEMM_D], d, &footprints->of[i], places[i]))
             return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT, "gemm: D (%p) must not overlap %s (%p)%s",
-                             d, brim_gemm_operand_name(i), addresses[i],
+                             shown(d), brim_gemm_operand_name(i), shown(places[i]),
                              i == GEMM_C ? ", unless it has the same address and strides" : "");
     }
     return BRIM_OK;
 }
 
-static brim_status check_workspace_is_apart(const brim_gemm_plan *plan, const void *workspace,
-                                            const void *const addresses[GEMM_OPERAND_COUNT]) {
+static brim_status check_workspace_is_apart(const brim_gemm_plan *plan, buffer_place workspace,
+                                            const buffer_place places[GEMM_OPERAND_COUNT]) {
     const footprint used = brim_footprint_of_bytes(plan->workspace.total_bytes);
     for (gemm_operand i = 0; i < GEMM_OPERAND_COUNT; i++) {
-        if (addresses[i] &&
-            footprints_overlap(&used, workspace, &plan->footprints.of[i], addresses[i]))
-            return BRIM_FAIL(
-                BRIM_ERROR_INVALID_ARGUMENT,
-                "gemm: the workspace (%" PRId64 " bytes at %p) must not overlap %s (%p)",
-                plan->workspace.total_bytes, workspace, brim_gemm_operand_name(i), addresses[i]);
+        if (overlap(&used, workspace, &plan->footprints.of[i], places[i]))
+            return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
+                             "gemm: the workspace (%" PRId64
+                             " bytes at %p) must not overlap %s (%p)",
+                             plan->workspace.total_bytes, shown(workspace),
+                             brim_gemm_operand_name(i), shown(places[i]));
     }
     return BRIM_OK;
 }
@@ -112,12 +146,14 @@ brim_status brim_gemm_submit(const brim_gemm_plan *plan, brim_queue *queue,
                              const brim_gemm_operands *operands) {
     if (plan->footprints.of[GEMM_D].span_bytes == 0)
         return BRIM_OK;
-    const void *addresses[GEMM_OPERAND_COUNT];
-    BRIM_TRY(locate_operands(plan, operands, addresses));
-    BRIM_TRY(check_d_is_apart(&plan->footprints, addresses));
+    buffer_place places[GEMM_OPERAND_COUNT];
+    BRIM_TRY(locate_operands(plan, operands, places));
+    BRIM_TRY(check_d_is_apart(&plan->footprints, places));
     if (plan->workspace.total_bytes > 0) {
-        BRIM_TRY(brim_gemm_check_workspace(operands, plan->workspace.total_bytes));
-        BRIM_TRY(check_workspace_is_apart(plan, buffer_address(operands->workspace), addresses));
+        buffer_place workspace;
+        BRIM_TRY(brim_gemm_check_workspace(plan->device, operands, plan->workspace.total_bytes,
+                                           &workspace));
+        BRIM_TRY(check_workspace_is_apart(plan, workspace, places));
     }
     return plan->backend->run(plan, queue, operands);
 }

@@ -13,7 +13,8 @@ brim_status brim_gemm_operands_read(const brim_gemm_problem *problem,
                                     brim_gemm_operands *operands);
 
 /* BRIM_ERROR_WORKSPACE unless the operands hold an aligned workspace of this size, which is > 0. */
-brim_status brim_gemm_check_workspace(const brim_gemm_operands *operands, int64_t needed_bytes);
+brim_status brim_gemm_check_workspace(const brim_device *device, const brim_gemm_operands *operands,
+                                      int64_t needed_bytes, buffer_place *place);
 
 /* brim_gemm_run, for operands that have been read and a queue on the plan's device. */
 brim_status brim_gemm_submit(const brim_gemm_plan *plan, brim_queue *queue,

@@ -61,6 +61,8 @@ static void try_schedule(const gemm_enumeration *e, gemm_candidate *candidate,
             try_fixup(e, candidate, BRIM_FIXUP_NONE);
     } else if (e->preference->fixup != BRIM_FIXUP_AUTO) {
         try_fixup(e, candidate, e->preference->fixup);
+    } else if (!has_fixup(e, BRIM_FIXUP_LAST_ARRIVER)) {
+        try_fixup(e, candidate, BRIM_FIXUP_SECOND_KERNEL);
     } else {
         const bool few_parts = p.share_iterations * MAX_PARTS_FOR_LAST_ARRIVER >= p.iterations - 7;
         const bool second_kernel = has_fixup(e, BRIM_FIXUP_SECOND_KERNEL) &&
@@ -161,8 +163,8 @@ static void try_tail_for_busy_device(const gemm_enumeration *e, gemm_candidate *
     const int64_t workers = candidate->solution.workers;
     const int64_t left = workers - gemm_held_workers(workers);
     const int64_t ragged = tiles - partition_divide(tiles, left) * left;
-    if (e->backend->runs_on_workers || left == workers || ragged == tiles % workers ||
-        tiles < left || ragged == 0 || 2 * ragged > left ||
+    if (e->backend->runs_on_workers || !has_fixup(e, BRIM_FIXUP_LAST_ARRIVER) || left == workers ||
+        ragged == tiles % workers || tiles < left || ragged == 0 || 2 * ragged > left ||
         candidate->partition.iterations < MIN_ITERATIONS_FOR_BUSY_TAIL || fixed == 1)
         return;
     set_schedule(candidate, BRIM_SCHEDULE_SPLIT_TAIL,

@@ -117,15 +117,15 @@ PARTITION_FUNCTION partition_int partition_piece_of(partition p, partition_int i
 
 /* Exactly who shares a tile. A whole tile has one contributor and no share. */
 PARTITION_FUNCTION partition_sharers partition_tile_sharers(partition p, partition_int tile) {
-    const partition_int local = tile - p.whole_tiles;
+    const partition_int shared_tile = tile - p.whole_tiles;
     partition_sharers sharers = {-1, 1};
-    if (local >= 0 && p.splits > 0) {
-        sharers.first_share = local * p.splits;
+    if (shared_tile >= 0 && p.splits > 0) {
+        sharers.first_share = shared_tile * p.splits;
         sharers.count = p.splits;
-    } else if (local >= 0 && p.share_iterations > 0) {
-        sharers.first_share = partition_piece_of(p, local * p.iterations);
+    } else if (shared_tile >= 0 && p.share_iterations > 0) {
+        sharers.first_share = partition_piece_of(p, shared_tile * p.iterations);
         sharers.count =
-            partition_piece_of(p, (local + 1) * p.iterations - 1) - sharers.first_share + 1;
+            partition_piece_of(p, (shared_tile + 1) * p.iterations - 1) - sharers.first_share + 1;
     }
     return sharers;
 }
@@ -145,9 +145,9 @@ PARTITION_FUNCTION partition_segment partition_share_segment(partition p, partit
                                                              partition_int step) {
     partition_segment segment = {-1, 0, 0, 0, share};
     if (p.splits > 0) {
-        const partition_int local = partition_divide(share, p.splits);
-        const partition_int part = share - local * p.splits;
-        segment.tile = step == 0 ? p.whole_tiles + local : -1;
+        const partition_int shared_tile = partition_divide(share, p.splits);
+        const partition_int part = share - shared_tile * p.splits;
+        segment.tile = step == 0 ? p.whole_tiles + shared_tile : -1;
         segment.k_begin = segment.k_first = partition_piece_begin(p, part);
         segment.k_end = partition_piece_begin(p, part + 1);
         return segment;

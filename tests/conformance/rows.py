@@ -116,6 +116,7 @@ class Row:
     def ways(self, regime):
         """Every schedule, launch style and fix-up that applies."""
         fixups = ("last-arriver", "second-kernel") if self.on_cuda else ("last-arriver",)
+        fixups = ("second-kernel",) if self.device.is_opencl else fixups
         ways = [
             Way(schedule, launch, fixup)
             for schedule, launch in itertools.product(self.schedules, LAUNCHES)
@@ -176,7 +177,9 @@ class Row:
         """A data-parallel solution with the variant's decisions, for all the workers that fit."""
         kernel, (cluster_m, cluster_n) = self.kernel, variant.cluster
         tile = (kernel.tile_m, kernel.tile_n, kernel.tile_k)
-        if not self.on_cuda:  # there the tile is free: take several register tiles
+        if (
+            not self.on_cuda and "_gpu_" not in kernel.name
+        ):  # there the tile is free: take several register tiles
             tile = (3 * kernel.tile_m, 2 * kernel.tile_n, 16)
         preference = brim.Preference(
             kernel=kernel.name,

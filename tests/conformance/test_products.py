@@ -16,8 +16,8 @@ from .rows import CONJUGATIONS, FEW_WORKERS, LAUNCHES, SCHEDULES, SPLIT_SCHEDULE
 
 def sharing_plans(product):
     """A plan for each fix-up that the device has, and one that shares no tile."""
-    fixups = ["none", "last-arriver"]
-    if product.device.name != "cpu":
+    fixups = ["none", "second-kernel" if product.device.is_opencl else "last-arriver"]
+    if product.device.name.startswith("cuda"):
         fixups += ["second-kernel", "cluster"]
     for fixup in fixups:
         forced = {"schedule": "split-k", "splits": 3, "fixup": fixup}
@@ -37,6 +37,8 @@ def test_activation_applies_once_after_the_whole_sum(device, activation, bias):
     types = [("bf16", "fp32"), ("fp16", None)]
     if device.name == "cpu":
         types += [("bf16", None), ("fp16", "fp32"), ("fp32", None), ("fp64", None)]
+    elif device.is_opencl:
+        types = [(dtype, None) for dtype in machine.input_types(device)]
     for dtype, out_dtype in types:
         # This alpha keeps most arguments where the activations bend.
         options = {"alpha": 0.1, "beta": -0.7, "bias": bias, "activation": activation}

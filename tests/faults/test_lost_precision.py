@@ -41,6 +41,7 @@ def test_a_narrow_result_is_rounded_once(device, dtype):
         assert rms(product.verify(plan) - product.expected) <= 1.02 * rounding, plan.solution
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda"], indirect=True)
 def test_fp16_partial_sums_beyond_its_range_cancel(device):
     k = pick(device, gpu=8192, cpu=8192, model=640)
     b = np.where(np.arange(k) < k // 2, 64.0, -64.0)[:, None]

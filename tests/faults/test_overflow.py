@@ -12,7 +12,7 @@ from support.memory import ROW_MAJOR, HostLab
 from support.product import Product
 
 MAP_NORESERVE = 0x4000
-FAR_ELEMENTS = 2**32 + 2**16
+SPARE_ELEMENTS = 2**16
 
 # Ways whose workspace does not grow with the number of tiles.
 LEAN_WAYS = (
@@ -28,7 +28,13 @@ def arena(device):
     """Room for more than 2^32 elements, of which only a few pages are ever touched."""
     if machine.is_model(device):
         pytest.skip(f"{machine.NEEDS_REAL_GPU}: the GPU model fills all that it allocates")
-    nbytes = FAR_ELEMENTS * brim.itemsize(machine.usual_type(device))
+    item = brim.itemsize(machine.usual_type(device))
+    nbytes = (2**32 + SPARE_ELEMENTS) * item
+    if device.is_opencl and device.memory_bytes < 4 * nbytes:
+        # A cl_mem may be held to a quarter of the memory. Then only the bytes pass 32 bits.
+        nbytes = 2**32 + SPARE_ELEMENTS * item
+        if device.memory_bytes < 4 * nbytes:
+            pytest.skip(f"{machine.NEEDS_REAL_GPU}: this device has no buffers of over 4 GiB")
     if device.name != "cpu":
         return brim.Buffer.allocate(nbytes, device)
     pages = np.frombuffer(mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE | MAP_NORESERVE), np.uint8)
@@ -40,7 +46,8 @@ class Scattered:
 
     def __init__(self, arena, shape, dtype, axis):
         strides = list(ROW_MAJOR.strides(shape[:axis] + shape[axis + 1 :], dtype))
-        strides.insert(axis, 2**32 // (shape[axis] - 1) + 64)
+        reach = arena.nbytes // brim.itemsize(dtype) - SPARE_ELEMENTS
+        strides.insert(axis, reach // (shape[axis] - 1) + 64)
         self.array, self.axis = brim.Array(arena, shape, dtype, strides), axis
         self.slices = [self.array[(*[slice(None)] * axis, index)] for index in range(shape[axis])]
 

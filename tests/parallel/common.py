@@ -100,7 +100,7 @@ class Term:
 
 
 def place(buffer):
-    return structs.Buffer() if buffer is None else structs.Buffer(buffer.address)
+    return structs.Buffer() if buffer is None else structs.Buffer.at(buffer.address)
 
 
 def places(buffers):

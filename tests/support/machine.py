@@ -18,13 +18,14 @@ BUILD_DIR = Path(os.environ.get("BRIM_BUILD_DIR") or ROOT / "build").resolve()
 COMMAND = BUILD_DIR / "brim"
 GPU_MODEL = BUILD_DIR / "tests" / "gpu_model" / "libbrim_gpu_model.so"
 
-BACKENDS = ("cpu", "cuda")
+BACKENDS = ("cpu", "cuda", "opencl")
 
 # The narrowest first. The CPU must have them all.
 TYPES = ("bf16", "fp16", "fp32", "fp64", "complex-fp32", "complex-fp64")
 
 # Every type on the CPU, and the usual one on CUDA, whose rows each serve all its types.
-DEVICES_AND_TYPES = [*(("cpu", dtype) for dtype in TYPES), ("cuda", "bf16")]
+# On OpenCL the two types share one source, and each has rows in the conformance suite.
+DEVICES_AND_TYPES = [*(("cpu", dtype) for dtype in TYPES), ("cuda", "bf16"), ("opencl", "fp32")]
 EACH_TYPE = pytest.mark.parametrize(("device", "dtype"), DEVICES_AND_TYPES, indirect=["device"])
 
 # A skip whose reason holds these words is the only kind that --no-skips allows.
@@ -97,6 +98,8 @@ def absent_reason(backend):
         reason = "the library has no kernel for the device"
     if reason is None:
         return None
+    if backend == "opencl":
+        return f"needs an OpenCL device: apt-get install pocl-opencl-icd ({reason})"
     return f"needs an H100, or the GPU model, which `make nvcc test` builds ({reason})"
 
 

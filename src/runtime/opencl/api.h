@@ -30,7 +30,6 @@
     X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)                                                          \
     X(DEVICE_MAX_WORK_ITEM_SIZES, 0x1005)                                                          \
     X(DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, 0x103A)                                                    \
-    X(DEVICE_MAX_CLOCK_FREQUENCY, 0x100C)                                                          \
     X(DEVICE_MEM_BASE_ADDR_ALIGN, 0x1019)                                                          \
     X(DEVICE_GLOBAL_MEM_CACHE_SIZE, 0x101E)                                                        \
     X(DEVICE_GLOBAL_MEM_SIZE, 0x101F)                                                              \
@@ -110,6 +109,9 @@ enum {
       (OPENCL_HANDLE(mem), uint64_t, uint32_t, const void *, int32_t *))                           \
     X(int32_t, clGetMemObjectInfo, (OPENCL_HANDLE(mem), OPENCL_INFO_PARAMETERS))                   \
     X(int32_t, clReleaseMemObject, (OPENCL_HANDLE(mem)))                                           \
+    X(int32_t, clEnqueueFillBuffer,                                                                \
+      (OPENCL_HANDLE(command_queue), OPENCL_HANDLE(mem), const void *, size_t, size_t, size_t,     \
+       OPENCL_EVENT_PARAMETERS))                                                                   \
     X(int32_t, clEnqueueReadBuffer,                                                                \
       (OPENCL_HANDLE(command_queue), OPENCL_HANDLE(mem), uint32_t, size_t, size_t, void *,         \
        OPENCL_EVENT_PARAMETERS))                                                                   \

@@ -51,12 +51,11 @@ static brim_status read_numbers(opencl_device *state, brim_device_info *info) {
     BRIM_TRY(GET_DEVICE(info->l2_cache_bytes, id, DEVICE_GLOBAL_MEM_CACHE_SIZE));
     BRIM_TRY(GET_DEVICE(info->local_memory_bytes, id, DEVICE_LOCAL_MEM_SIZE));
     BRIM_TRY(GET_DEVICE(state->vector_bytes, id, DEVICE_NATIVE_VECTOR_WIDTH_FLOAT));
-    BRIM_TRY(GET_DEVICE(state->clock_megahertz, id, DEVICE_MAX_CLOCK_FREQUENCY));
     BRIM_TRY(GET_DEVICE(state->sub_buffer_alignment_bytes, id, DEVICE_MEM_BASE_ADDR_ALIGN));
     state->vector_bytes *= (int32_t)sizeof(float);
     state->sub_buffer_alignment_bytes /= 8; /* it comes in bits */
-    /* A simulator claims to be of every type. */
-    state->is_cpu = (type & OPENCL_DEVICE_TYPE_CPU) && !(type & OPENCL_DEVICE_TYPE_GPU);
+    state->runs_cpu_code = type & OPENCL_DEVICE_TYPE_CPU;
+    state->is_cpu = state->runs_cpu_code && !(type & OPENCL_DEVICE_TYPE_GPU);
     memcpy(state->max_group_extent, extents, sizeof state->max_group_extent);
     info->max_group_size = group_size < INT32_MAX ? (int32_t)group_size : INT32_MAX;
     info->architecture = state->is_cpu                   ? "opencl-cpu"

@@ -12,10 +12,10 @@ typedef struct opencl_device {
     void *context;
     void *id;
     bool is_cpu;
+    bool runs_cpu_code; /* a CPU, or a simulator that claims to be of every type */
     bool has_fp64;
-    bool has_int64_atomics;  /* cl_khr_int64_base_atomics */
-    int32_t vector_bytes;    /* the width of its native vectors of floats */
-    int32_t clock_megahertz; /* 0 if it does not tell */
+    bool has_int64_atomics; /* cl_khr_int64_base_atomics */
+    int32_t vector_bytes;   /* the width of its native vectors of floats */
     int32_t sub_buffer_alignment_bytes;
     size_t max_group_extent[3];
     char *model;
