@@ -31,6 +31,7 @@ include(src/gemm/cuda/kernels.cmake)
 include(src/gemm/opencl/kernels.cmake)
 include(src/gemm/versions.cmake)
 include(src/parallel/sources.cmake)
+include(src/parallel/cuda/kernels.cmake)
 
 add_library(brim SHARED)
 target_link_libraries(brim PRIVATE brim_objects)

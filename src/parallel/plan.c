@@ -19,6 +19,8 @@ static const parallel_backend *backend_of(const brim_device *device) {
     switch (device->info.backend) {
     case BRIM_BACKEND_CPU:
         return &brim_cpu_parallel;
+    case BRIM_BACKEND_CUDA:
+        return &brim_cuda_parallel;
     case BRIM_BACKEND_OPENCL:
         return &brim_opencl_parallel;
     default:

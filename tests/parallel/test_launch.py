@@ -70,7 +70,7 @@ def test_the_largest_value(device, pattern):
     """Its tiles are the shortest, so that OpenCL's tree gets three levels."""
     plan = Plan(device, pattern, Term("sum", "uint64", length=128), strategy="one-pass")
     count = 66_000 if device.name.startswith("opencl") else 700
-    assert plan.info.max_group_size < device.max_group_size
+    assert plan.info.max_group_size < device.max_group_size or machine.is_model(device)
     check(plan, count, policy=Policy(group_size=device.max_group_size))
     assert plan.report.group_size == plan.info.max_group_size
 

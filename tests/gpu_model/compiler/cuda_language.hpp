@@ -1,9 +1,7 @@
 /* As much of CUDA C++ as the tests use, on the model. compile.py puts this before a source. */
 extern "C" {
 #include "compiled_kernel.h"
-#if __has_include("model_values.h")
 #include "model_values.h"
-#endif
 }
 
 #define __global__
@@ -97,4 +95,9 @@ template <class T> T atomicAdd(T *place, typename model::same<T>::type amount) {
 
 template <class T> T atomicMax(T *place, typename model::same<T>::type value) {
     return model::atomically(place, [=](T before) { return before > value ? before : value; });
+}
+
+template <class T>
+T atomicCAS(T *place, typename model::same<T>::type expected, typename model::same<T>::type value) {
+    return model::atomically(place, [=](T before) { return before == expected ? value : before; });
 }

@@ -4,12 +4,16 @@
 
 #include <string.h>
 
-static void *checked(uint64_t address, size_t bytes, access_kind kind) {
+void *global_locate(uint64_t address, size_t bytes, size_t alignment, access_kind kind) {
     void *place = (void *)(uintptr_t)address;
-    if (address & (bytes - 1))
-        fault("global address %p is not aligned to %zu bytes", place, bytes);
+    if (address & (alignment - 1))
+        fault("global address %p is not aligned to %zu bytes", place, alignment);
     global_check(running, place, bytes, kind);
     return place;
+}
+
+static void *checked(uint64_t address, size_t bytes, access_kind kind) {
+    return global_locate(address, bytes, bytes, kind);
 }
 
 uint32_t global_load_half(uint64_t address) {

@@ -21,6 +21,9 @@ typedef enum access_kind {
 
 void global_check(const fibre *by, const void *address, size_t bytes, access_kind kind);
 
+/* global_access.c: the running thread's access, checked. */
+void *global_locate(uint64_t address, size_t bytes, size_t alignment, access_kind kind);
+
 /* The running thread's halves of a fence or an atomic operation at the scope of the device. */
 void global_release(void);
 void global_acquire(void);
