@@ -3,8 +3,7 @@
 
 #define BRIM_FUNCTION static inline
 #define BRIM_GLOBAL
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-#include "operators.h" /* NOLINT */
+#include "operators.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type */
 #define COMBINE(name, T)                                                                           \
@@ -14,6 +13,7 @@
 
 #define TRANSFORM(name, T, statement)                                                              \
     void name##_callback(void *values, int64_t begin, int64_t end, void *const *arguments) {       \
+        (void)arguments;                                                                           \
         T *value = values;                                                                         \
         for (int64_t i = begin; i < end; i++)                                                      \
             statement;                                                                             \

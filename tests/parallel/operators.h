@@ -56,11 +56,11 @@ BRIM_FUNCTION float scaled_product(int64_t i, DATA) {
 }
 
 BRIM_FUNCTION void count_in_bin(int32_t *bins, int64_t i, DATA) {
-    bins[y[i] & 15] = 1;
+    bins[y[i] & 15] = x[i] * scale > 1;
 }
 
 BRIM_FUNCTION void lowest_in_bin(float *bins, int64_t i, DATA) {
-    bins[y[i] & 3] = x[i];
+    bins[y[i] & 3] = scale * x[i];
 }
 
 BRIM_FUNCTION void add_scaled(int64_t i, DATA) {

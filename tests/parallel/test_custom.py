@@ -94,8 +94,10 @@ def test_transforms(device):
         dot, best, bins, lowest = plan.run(count=count, arguments=arguments, policy=policy)
         assert dot.view(np.float32) == 0.5 * x @ y
         assert best.view(np.int64)[0] == np.argmax(x * y)
-        assert_same(bins, np.bincount(y & 15, minlength=16).astype(np.int32))
-        assert_same(lowest, np.array([x[y & 3 == i].min(initial=np.inf) for i in range(4)], "f4"))
+        assert_same(bins, np.bincount(y[x > 2] & 15, minlength=16).astype(np.int32))
+        assert_same(
+            lowest, np.array([x[y & 3 == i].min(initial=np.inf) / 2 for i in range(4)], "f4")
+        )
 
 
 @pytest.mark.parametrize(

@@ -123,9 +123,14 @@ import hashlib, numpy as np, brim
 digest, generator = hashlib.sha256(), np.random.default_rng(0)
 for dtype in ("f2", "f4", "f8"):
     x = (1 + generator.standard_normal(700_001) / 1000).astype(dtype)
+    digest.update(brim.reduce(x - 1, dtype=np.float32 if dtype == "f2" else x.dtype).tobytes())
     for op in ("sum", "product", "max", "argmin"):
         for result in (brim.reduce(x, op), brim.scan(x, op), brim.scan(x, op, exclusive=True)):
             digest.update(result.tobytes())
+for x in np.arange(2**16, dtype="u2").view("f2").reshape(-1, 256):
+    digest.update(np.nan_to_num(brim.reduce(x, dtype=np.float32)).tobytes())
+for x in generator.integers(0, 256, 100_000, "u1").view("i1"), np.arange(99_999, dtype="i4"):
+    digest.update(brim.reduce(x).tobytes())
 print(digest.hexdigest())
 """
 

@@ -77,6 +77,16 @@ def test_widening_and_arrays(device, pattern, terms):
         check(plan_for(device, pattern, *terms), count)
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32", "uint32"])
+def test_widening_sums_of_extremes(cpu, dtype):
+    """The CPU adds a block of them in lanes that are just wide enough."""
+    for wide in ("int64", dtype):
+        for extreme in (np.iinfo(dtype).min, np.iinfo(dtype).max):
+            stored = np.full(20_000, extreme, dtype)
+            (output,) = plan_for(cpu, REDUCE, Term("sum", wide, dtype)).run(stored)
+            assert_same(output, stored.sum(dtype=wide, keepdims=True))
+
+
 ORDER = tuple(Term(op, "fp32") for op in ("min", "max", "argmin", "argmax"))
 
 

@@ -76,6 +76,9 @@ static brim_status run_tree(const brim_parallel_plan *plan, const brim_queue *qu
                               .identity = plan->identity + term->offset_bytes,
                               .arguments = arguments,
                               .group_size = shape->group_size};
+        if (plan->pattern == BRIM_PATTERN_REDUCE && term->op == BRIM_OPERATOR_SUM &&
+            term->width == 1 && terms[k].widen_input)
+            terms[k].widening_sum = kernels->widening_sum[term->input_type];
     }
     return brim_cpu_tree_run(plan, queue, terms, run->count, &shape->kernels);
 }

@@ -1,3 +1,4 @@
+/* Every machine that Brim runs on is little-endian, so an integer narrows to its first bytes. */
 #include "parallel/cpu/block.h"
 
 #include <string.h>
@@ -45,7 +46,6 @@ void brim_cpu_fold(const cpu_term *t, void *left, const void *right, int64_t row
             t->term->combine((char *)left + i * bytes, next);
 }
 
-/* Every machine that Brim runs on is little-endian, so an integer narrows to its first bytes. */
 static void fill_with_identity(const cpu_term *t, char *elements, int64_t count) {
     const size_t bytes = (size_t)t->term->input_bytes;
     const size_t total = (size_t)count * bytes;
@@ -87,7 +87,7 @@ cpu_block brim_cpu_block_load(const cpu_term *t, int64_t begin, int64_t count,
     cpu_block block = {.begin = begin, .count = count, .scratch = scratch};
     block.data = term->has_transform ? transform(t, begin, count, scratch->transformed)
                                      : t->input + begin * term->width * term->input_bytes;
-    if (t->widen_input) {
+    if (t->widen_input && !t->widening_sum) {
         t->widen_input(scratch->widened, block.data, count * term->width);
         block.data = scratch->widened;
     }
@@ -98,6 +98,12 @@ cpu_block brim_cpu_block_load(const cpu_term *t, int64_t begin, int64_t count,
 
 void brim_cpu_block_reduce(const cpu_term *t, const cpu_block *block, void *value) {
     const parallel_term *term = t->term;
+    if (t->widening_sum) {
+        brim_indexed sum;
+        t->widening_sum(&sum.value, block->data, block->count);
+        memcpy(value, &sum.value, (size_t)term->value_bytes);
+        return;
+    }
     if (t->builtin.reduce && term->width == 1) {
         t->builtin.reduce(value, block->data, block->count);
         if (parallel_is_indexed(term->op))

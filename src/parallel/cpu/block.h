@@ -13,6 +13,7 @@ typedef struct cpu_term {
     cpu_conversion widen_input; /* these three are NULL where no bit changes */
     cpu_conversion widen_result;
     cpu_conversion narrow_result;
+    cpu_widening_sum widening_sum; /* if there is one, it reduces in place of the above */
     const char *input;
     char *output;
     const char *initial;

@@ -16,6 +16,8 @@ typedef struct cpu_operator {
 } cpu_operator;
 
 typedef void (*cpu_conversion)(void *to, const void *from, int64_t count);
+/* Gives a float, or 64 bits of an integer. */
+typedef void (*cpu_widening_sum)(void *result, const void *elements, int64_t count);
 
 enum {
     BLOCK_BYTES = 32768, /* the most that a call's values take */
@@ -28,6 +30,7 @@ typedef struct cpu_parallel_kernels {
     /* By the type in memory, and whether the accumulator has 64 bits; NULL if no bit changes. */
     cpu_conversion widen[CPU_TYPES][2];
     cpu_conversion narrow[CPU_TYPES];
+    cpu_widening_sum widening_sum[CPU_TYPES]; /* straight from the input */
 } cpu_parallel_kernels;
 
 extern const cpu_parallel_kernels brim_cpu_parallel_portable;

@@ -1,17 +1,15 @@
 /*
  * The loops of one instruction set, for the compiler to vectorise. The source fixes their order of
- * operations, in lanes that fill a cache line. Define TARGET, VECTOR_BYTES and KERNELS first.
+ * operations, in lanes that fill a cache line. Define TARGET, KERNELS, VECTOR_BYTES and
+ * LOAD_WIDENED, which loads a vector of 32-bit lanes from 16-bit ones. LOAD_FP16 is optional.
  */
 #ifndef BRIM_PARALLEL_CPU_KERNELS_LOOPS_H
 #define BRIM_PARALLEL_CPU_KERNELS_LOOPS_H
 
-#include "parallel/cpu/kernel.h"
-#include "parallel/text/prelude.h"
+#include "parallel/cpu/kernels/convert.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,misc-redundant-expression): types, and tests for NaN */
 enum {
-    LINE_BYTES = 64,
-    STREAMS = 8,
     RUN = 8,     /* a scan's only chain of dependent steps has a link for each run */
     SEARCH = 64, /* values that are compared between two branches */
 };
@@ -26,7 +24,6 @@ enum {
 #define VECTOR_AND BRIM_AND
 #define VECTOR_OR BRIM_OR
 #define VECTOR_XOR BRIM_XOR
-#define UNROLLED _Pragma("GCC unroll 16")
 
 /* Combines the halves of an array until its first element holds all. */
 #define HALVE(array, count, COMBINE)                                                               \
@@ -34,43 +31,41 @@ enum {
         UNROLLED for (int k = 0; k < half; k++) array[k] = COMBINE(array[k], array[k + half])
 
 /*
- * Reads a line from each of STREAMS parts in turn, and prefetches the next block alike. A full
- * block's parts are pages, and eight pages at once arrive about a third faster than one. The
- * benchmark of reductions shows that.
+ * Reads from each of STREAMS parts in turn, and prefetches the next block alike. LOAD fills a
+ * vector of T from elements of `From`, and ONE converts a single one.
  */
-#define REDUCE(T, OP)                                                                              \
-    static TARGET void reduce_##T##_##OP(void *result, const void *values, int64_t count) {        \
-        typedef T vector                                                                           \
-            __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(T)), may_alias));             \
+#define REDUCE_FROM(name, From, LOAD, ONE, T, OP)                                                  \
+    static TARGET void name(void *result, const void *values, int64_t count) {                     \
+        typedef T vector __attribute__((vector_size(VECTOR_BYTES)));                               \
         enum {                                                                                     \
             LANES = LINE_BYTES / sizeof(T),                                                        \
-            VECTORS = LINE_BYTES / VECTOR_BYTES                                                    \
+            WIDTH = VECTOR_BYTES / sizeof(T)                                                       \
         };                                                                                         \
-        const T *x = values;                                                                       \
+        const From *x = values;                                                                    \
         const int64_t part = count / STREAMS / LANES * LANES;                                      \
-        vector lanes[VECTORS] = {0};                                                               \
+        vector lanes[LANES / WIDTH] = {0};                                                         \
         for (int64_t i = 0; i < part; i += LANES) {                                                \
             UNROLLED for (int s = 0; s < STREAMS; s++)                                             \
-                __builtin_prefetch((void *)((uintptr_t)&x[s * part + i] + BLOCK_BYTES), 0, 2);     \
-            UNROLLED for (int j = 0; j < VECTORS; j++) {                                           \
+                prefetch(&x[s * part + i], count *(int64_t)sizeof(From));                          \
+            UNROLLED for (int j = 0; j < LANES / WIDTH; j++) {                                     \
                 vector read[STREAMS];                                                              \
-                UNROLLED for (int s = 0; s < STREAMS; s++) read[s] =                               \
-                    ((const vector *)&x[s * part + i])[j];                                         \
+                UNROLLED for (int s = 0; s < STREAMS; s++)                                         \
+                    LOAD(&read[s], &x[s * part + i + j * WIDTH]);                                  \
                 HALVE(read, STREAMS, VECTOR_##OP);                                                 \
-                if (i > 0)                                                                         \
-                    read[0] = VECTOR_##OP(lanes[j], read[0]);                                      \
-                lanes[j] = read[0];                                                                \
+                lanes[j] = i == 0 ? read[0] : VECTOR_##OP(lanes[j], read[0]);                      \
             }                                                                                      \
         }                                                                                          \
-        HALVE(lanes, VECTORS, VECTOR_##OP);                                                        \
-        T last[LANES / VECTORS];                                                                   \
-        *(vector *)last = lanes[0];                                                                \
-        HALVE(last, LANES / VECTORS, BRIM_##OP);                                                   \
-        T total = part > 0 ? last[0] : x[0];                                                       \
+        HALVE(lanes, LANES / WIDTH, VECTOR_##OP);                                                  \
+        T last[WIDTH];                                                                             \
+        memcpy(last, lanes, sizeof last);                                                          \
+        HALVE(last, WIDTH, BRIM_##OP);                                                             \
+        T total = part > 0 ? last[0] : ONE(x[0]);                                                  \
         for (int64_t i = part > 0 ? STREAMS * part : 1; i < count; i++)                            \
-            total = BRIM_##OP(total, x[i]);                                                        \
+            total = BRIM_##OP(total, ONE(x[i]));                                                   \
         *(T *)result = total;                                                                      \
     }
+#define LOAD_AS_IT_IS(to, from) memcpy(to, from, VECTOR_BYTES)
+#define REDUCE(T, OP) REDUCE_FROM(reduce_##T##_##OP, T, LOAD_AS_IT_IS, , T, OP)
 
 /* A run's total joins those of this call first, as the carry may dwarf it. */
 #define SCAN(T, OP)                                                                                \
@@ -142,14 +137,6 @@ enum {
     } pair_##T;                                                                                    \
     LOOPS(T, MIN) LOOPS(T, MAX) REDUCE_INDEXED(T, MIN) REDUCE_INDEXED(T, MAX)
 
-#define CONVERT(name, To, From, function)                                                          \
-    static TARGET void name(void *to, const void *from, int64_t count) {                           \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            ((To *restrict)to)[i] = function(((const From *restrict)from)[i]);                     \
-    }
-#define WIDEN_INTEGER(T)                                                                           \
-    CONVERT(T##_to_32, uint32_t, T, (uint32_t)) CONVERT(T##_to_64, uint64_t, T, (uint64_t))
-
 /* clang-format off */
 ORDER(float)    ARITHMETIC(float)
 ORDER(double)   ARITHMETIC(double)
@@ -158,16 +145,8 @@ ORDER(int64_t)
 ORDER(uint32_t) ARITHMETIC(uint32_t) BITWISE(uint32_t)
 ORDER(uint64_t) ARITHMETIC(uint64_t) BITWISE(uint64_t)
 
-WIDEN_INTEGER(int8_t) WIDEN_INTEGER(uint8_t) WIDEN_INTEGER(int16_t) WIDEN_INTEGER(uint16_t)
-CONVERT(int32_t_to_64, uint64_t, int32_t, (uint64_t))
-CONVERT(uint32_t_to_64, uint64_t, uint32_t, (uint64_t))
-CONVERT(float_to_64, double, float, (double))
-CONVERT(from_fp16, float, uint16_t, brim_from_fp16)
-CONVERT(from_bf16, float, uint16_t, brim_from_bf16)
-CONVERT(to_fp16, uint16_t, float, brim_to_fp16)
-CONVERT(to_bf16, uint16_t, float, brim_to_bf16)
-CONVERT(to_8, uint8_t, uint32_t, (uint8_t))
-CONVERT(to_16, uint16_t, uint32_t, (uint16_t))
+REDUCE_FROM(sum_of_fp16, uint16_t, load_fp16, brim_from_fp16, float, SUM)
+REDUCE_FROM(sum_of_bf16, uint16_t, load_bf16, brim_from_bf16, float, SUM)
 
 #define ROW(T, OP) [BRIM_OPERATOR_##OP] = {reduce_##T##_##OP, scan_##T##_##OP, fold_##T##_##OP}
 #define INDEXED_ROW(T, OP) [BRIM_OPERATOR_##OP] = {reduce_##T##_##OP, NULL, fold_pair_##T##_##OP}
@@ -199,6 +178,12 @@ const cpu_parallel_kernels KERNELS = {
         [BRIM_TYPE_FP16] = to_fp16, [BRIM_TYPE_BF16] = to_bf16,
         [BRIM_TYPE_INT8] = to_8,    [BRIM_TYPE_UINT8] = to_8,
         [BRIM_TYPE_INT16] = to_16,  [BRIM_TYPE_UINT16] = to_16,
+    },
+    .widening_sum = {
+        [BRIM_TYPE_FP16] = sum_of_fp16,     [BRIM_TYPE_BF16] = sum_of_bf16,
+        [BRIM_TYPE_INT8] = sum_of_int8_t,   [BRIM_TYPE_UINT8] = sum_of_uint8_t,
+        [BRIM_TYPE_INT16] = sum_of_int16_t, [BRIM_TYPE_UINT16] = sum_of_uint16_t,
+        [BRIM_TYPE_INT32] = sum_of_int32_t, [BRIM_TYPE_UINT32] = sum_of_uint32_t,
     },
 };
 /* clang-format on */
