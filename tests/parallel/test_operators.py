@@ -82,7 +82,7 @@ def test_widening_sums_of_extremes(cpu, dtype):
     """The CPU adds a block of them in lanes that are just wide enough."""
     for wide in ("int64", dtype):
         for extreme in (np.iinfo(dtype).min, np.iinfo(dtype).max):
-            stored = np.full(20_000, extreme, dtype)
+            stored = np.full(1_100_000, extreme, dtype)
             (output,) = plan_for(cpu, REDUCE, Term("sum", wide, dtype)).run(stored)
             assert_same(output, stored.sum(dtype=wide, keepdims=True))
 

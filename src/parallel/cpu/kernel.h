@@ -1,4 +1,4 @@
-/* The built-in operators over arrays in cache. Every instruction set gives the same bits. */
+/* The built-in operators over one block. Every instruction set gives the same bits. */
 #ifndef BRIM_PARALLEL_CPU_KERNEL_H
 #define BRIM_PARALLEL_CPU_KERNEL_H
 
@@ -20,7 +20,7 @@ typedef void (*cpu_conversion)(void *to, const void *from, int64_t count);
 typedef void (*cpu_widening_sum)(void *result, const void *elements, int64_t count);
 
 enum {
-    BLOCK_BYTES = 32768, /* the most that a call's values take */
+    BLOCK_BYTES = 32768, /* the most values that scratch memory holds at once */
     CPU_TYPES = BRIM_TYPE_UINT64 + 1,
     CPU_OPERATORS = BRIM_OPERATOR_XOR + 1,
 };

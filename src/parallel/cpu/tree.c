@@ -10,8 +10,13 @@
 enum {
     TOTALS_BYTES = 16384, /* on the caller's stack, so that no run needs a workspace */
     MAX_SPANS = 1024,
+    /* The end of a block stalls the stream from memory, so a long input that needs no scratch has
+     * longer blocks, as long as there are enough to share out. */
+    MAX_STRETCH = 8,
+    MIN_BLOCKS = 64,
     MAX_DEPTH = 48, /* of a tree over 2^50 elements, in blocks of at least 16 */
-    /* A thread is worth waking for this much of a plain input: about five microseconds. */
+    /* A thread is worth waking for this much of a streamed input, or half as much of a cheap one.
+     */
     BYTES_FOR_A_THREAD = 256 * 1024,
 };
 
@@ -194,11 +199,27 @@ static brim_status scan_in_two_passes(tree *job, const brim_queue *queue, cpu_jo
     return brim_cpu_pool_run(queue, work);
 }
 
+static bool is_cheap(const brim_parallel_plan *plan) {
+    const parallel_term *first = plan->terms;
+    return plan->term_count == 1 && first->op != BRIM_OPERATOR_CUSTOM && first->width == 1 &&
+           !first->has_transform;
+}
+
+/* Whether the kernel goes once over its input, and needs no scratch. */
+static bool streams(const tree *job) {
+    const cpu_term *t = job->terms;
+    return job->plan->pattern == BRIM_PATTERN_REDUCE && is_cheap(job->plan) &&
+           !parallel_is_indexed(t->term->op) && (t->widening_sum || !t->widen_input);
+}
+
 static void lay_out(tree *job) {
     const brim_parallel_plan *plan = job->plan;
     const int64_t most = partition_min(MAX_SPANS, TOTALS_BYTES / plan->value_bytes);
     job->block_length = brim_cpu_block_length(plan);
-    job->span_length = (plan->is_plain ? 2 : 1) * job->block_length;
+    const int64_t longest = job->block_length * (streams(job) ? MAX_STRETCH : 1);
+    while (job->block_length < longest && job->block_length * MIN_BLOCKS < job->count)
+        job->block_length *= 2;
+    job->span_length = job->block_length;
     while (job->span_length * most < job->count)
         job->span_length *= 2;
     job->spans = partition_divide_up(job->count, job->span_length);
@@ -216,8 +237,9 @@ brim_status brim_cpu_tree_run(const brim_parallel_plan *plan, const brim_queue *
     job.terms = terms;
     job.count = count;
     lay_out(&job);
-    const int64_t worthwhile =
-        plan->is_plain ? count * plan->value_bytes / BYTES_FOR_A_THREAD : job.spans;
+    const int64_t worthwhile = is_cheap(plan) ? count * plan->terms->input_bytes *
+                                                    (streams(&job) ? 1 : 2) / BYTES_FOR_A_THREAD
+                                              : job.spans;
     cpu_job work = {.context = &job,
                     .count = job.spans,
                     .threads = (int32_t)partition_min(worthwhile, queue->compute_units),

@@ -1,14 +1,14 @@
 /*
  * Reductions and scans on the CPU. A block's elements are combined in an order that its kernel
  * fixes, and blocks in pairs. A task is a span of blocks, whose length is a power of two that
- * depends on the count and the value's size alone. No task waits for another.
+ * depends on the count and the problem alone. No task waits for another.
  */
 #ifndef BRIM_PARALLEL_CPU_TREE_H
 #define BRIM_PARALLEL_CPU_TREE_H
 
 #include "parallel/cpu/block.h"
 
-/* The elements of a block. */
+/* The elements of a block whose values pass through scratch memory. */
 int32_t brim_cpu_block_length(const brim_parallel_plan *plan);
 
 /* `passes` counts the times that the threads went over the elements. */

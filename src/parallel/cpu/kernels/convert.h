@@ -10,9 +10,10 @@
 enum {
     LINE_BYTES = 64,
     PAGE_BYTES = 4096,
-    /* A full block's parts are pages. Eight pages at once arrive about a third faster than one, as
-     * the benchmark of reductions shows. */
+    /* A block is read as this many parts at once, which arrive about a third faster than one. The
+     * benchmark of reductions shows that. */
     STREAMS = 8,
+    STEPS = 16, /* are combined with each other before they join the rest, which loses fewer bits */
 };
 
 #define UNROLLED _Pragma("GCC unroll 16")
@@ -20,6 +21,11 @@ enum {
 /* Into the second-level cache. The address may lie past the array. */
 static inline void prefetch(const void *address, int64_t ahead_bytes) {
     __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)ahead_bytes), 0, 2);
+}
+
+/* A long part is prefetched along itself, and a short one in the next block. */
+static inline int64_t distance_ahead(int64_t part_bytes) {
+    return part_bytes > 2 * PAGE_BYTES ? PAGE_BYTES / 2 : STREAMS * part_bytes;
 }
 
 /* These two fill a vector of floats, as brim_from_bf16 and brim_from_fp16 would. */
@@ -70,7 +76,7 @@ static inline TARGET void load_fp16(void *to, const uint16_t *from) {
         name##_in_turn(y + i, x + i, count - i);                                                   \
     }
 
-/* Integers add up exactly in any order, and a block of narrow ones cannot overflow `Sum`. */
+/* Integers add up exactly in any order, and a lane of `Sum` holds STEPS steps. */
 #define WIDENING_SUM(T, Sum)                                                                       \
     static TARGET void sum_of_##T(void *result, const void *values, int64_t count) {               \
         enum {                                                                                     \
@@ -78,16 +84,18 @@ static inline TARGET void load_fp16(void *to, const uint16_t *from) {
         };                                                                                         \
         const T *x = values;                                                                       \
         const int64_t part = count / STREAMS / LINE * LINE;                                        \
-        Sum lanes[LINE] = {0};                                                                     \
-        for (int64_t i = 0; i < part; i += LINE) {                                                 \
-            UNROLLED for (int s = 0; s < STREAMS; s++)                                             \
-                prefetch(&x[s * part + i], count *(int64_t)sizeof(T));                             \
-            _Pragma("GCC unroll 1") for (int j = 0; j < LINE; j++)                                 \
-                UNROLLED for (int s = 0; s < STREAMS; s++) lanes[j] += x[s * part + i + j];        \
-        }                                                                                          \
+        const int64_t ahead = distance_ahead(part * (int64_t)sizeof(T));                           \
         int64_t total = 0;                                                                         \
-        for (int j = 0; j < LINE; j++)                                                             \
-            total += lanes[j];                                                                     \
+        for (int64_t first = 0; first < part; first += STEPS * LINE) {                             \
+            Sum lanes[LINE] = {0};                                                                 \
+            for (int64_t i = first; i < part && i < first + STEPS * LINE; i += LINE) {             \
+                UNROLLED for (int s = 0; s < STREAMS; s++) prefetch(&x[s * part + i], ahead);      \
+                _Pragma("GCC unroll 1") for (int j = 0; j < LINE; j++)                             \
+                    UNROLLED for (int s = 0; s < STREAMS; s++) lanes[j] += x[s * part + i + j];    \
+            }                                                                                      \
+            for (int j = 0; j < LINE; j++)                                                         \
+                total += lanes[j];                                                                 \
+        }                                                                                          \
         for (int64_t i = STREAMS * part; i < count; i++)                                           \
             total += x[i];                                                                         \
         memcpy(result, &total, sizeof total);                                                      \
@@ -97,8 +105,7 @@ static inline TARGET void load_fp16(void *to, const uint16_t *from) {
     WIDEN(T##_to_32, uint32_t, T, (uint32_t))                                                      \
     WIDEN(T##_to_64, uint64_t, T, (uint64_t)) WIDENING_SUM(T, Sum)
 
-_Static_assert(BLOCK_BYTES / sizeof(uint32_t) / LINE_BYTES * UINT8_MAX <= INT16_MAX,
-               "a lane of bytes fits 16 bits");
+_Static_assert(STEPS *STREAMS *UINT8_MAX <= INT16_MAX, "a lane of bytes fits 16 bits");
 
 /* clang-format off */
 NARROW_INTEGER(int8_t, int16_t)  NARROW_INTEGER(uint8_t, int16_t)

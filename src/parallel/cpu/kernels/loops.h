@@ -31,7 +31,7 @@ enum {
         UNROLLED for (int k = 0; k < half; k++) array[k] = COMBINE(array[k], array[k + half])
 
 /*
- * Reads from each of STREAMS parts in turn, and prefetches the next block alike. LOAD fills a
+ * Reads from each of STREAMS parts in turn. LOAD fills a
  * vector of T from elements of `From`, and ONE converts a single one.
  */
 #define REDUCE_FROM(name, From, LOAD, ONE, T, OP)                                                  \
@@ -43,17 +43,22 @@ enum {
         };                                                                                         \
         const From *x = values;                                                                    \
         const int64_t part = count / STREAMS / LANES * LANES;                                      \
+        const int64_t ahead = distance_ahead(part * (int64_t)sizeof(From));                        \
         vector lanes[LANES / WIDTH] = {0};                                                         \
-        for (int64_t i = 0; i < part; i += LANES) {                                                \
-            UNROLLED for (int s = 0; s < STREAMS; s++)                                             \
-                prefetch(&x[s * part + i], count *(int64_t)sizeof(From));                          \
-            UNROLLED for (int j = 0; j < LANES / WIDTH; j++) {                                     \
-                vector read[STREAMS];                                                              \
-                UNROLLED for (int s = 0; s < STREAMS; s++)                                         \
-                    LOAD(&read[s], &x[s * part + i + j * WIDTH]);                                  \
-                HALVE(read, STREAMS, VECTOR_##OP);                                                 \
-                lanes[j] = i == 0 ? read[0] : VECTOR_##OP(lanes[j], read[0]);                      \
+        for (int64_t first = 0; first < part; first += STEPS * LANES) {                            \
+            vector recent[LANES / WIDTH] = {0};                                                    \
+            for (int64_t i = first; i < part && i < first + STEPS * LANES; i += LANES) {           \
+                UNROLLED for (int s = 0; s < STREAMS; s++) prefetch(&x[s * part + i], ahead);      \
+                UNROLLED for (int j = 0; j < LANES / WIDTH; j++) {                                 \
+                    vector read[STREAMS];                                                          \
+                    UNROLLED for (int s = 0; s < STREAMS; s++)                                     \
+                        LOAD(&read[s], &x[s * part + i + j * WIDTH]);                              \
+                    HALVE(read, STREAMS, VECTOR_##OP);                                             \
+                    recent[j] = i == first ? read[0] : VECTOR_##OP(recent[j], read[0]);            \
+                }                                                                                  \
             }                                                                                      \
+            UNROLLED for (int j = 0; j < LANES / WIDTH; j++) lanes[j] =                            \
+                first == 0 ? recent[j] : VECTOR_##OP(lanes[j], recent[j]);                         \
         }                                                                                          \
         HALVE(lanes, LANES / WIDTH, VECTOR_##OP);                                                  \
         T last[WIDTH];                                                                             \
