@@ -2,7 +2,7 @@
 #include "own_context.h"
 
 #include <pthread.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum {
     COUNT = 2048,
@@ -102,17 +102,22 @@ TEST(copies_keep_within_their_buffer) {
                 "must be in the context");
 }
 
-TEST(a_launch_takes_offsets_and_checks_its_arguments) {
+TEST(a_launch_checks_its_arguments_and_takes_offsets_on_a_cpu) {
     const own_context own = open_own_context();
     brim_kernel *kernel = compile(own.device, "add");
     cl_mem x = own_buffer(&own, COUNT * sizeof(int32_t), (int32_t[COUNT]){0});
-    CHECK_OK(add(kernel, own.queue, (brim_buffer){x, 2048}, 5, 3));
-    CHECK_OK(add(kernel, own.queue, (brim_buffer){own_sub_buffer(x, 1024, 4096), 1024}, 2, 3));
+    cl_device_type type = 0;
+    clGetDeviceInfo(own.id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+    const bool is_cpu = type & CL_DEVICE_TYPE_CPU;
+    const brim_status status = is_cpu ? BRIM_OK : BRIM_ERROR_UNSUPPORTED;
+    CHECK_EQUAL(add(kernel, own.queue, (brim_buffer){x, 2048}, 5, 3), status);
+    CHECK_EQUAL(add(kernel, own.queue, (brim_buffer){own_sub_buffer(x, 1024, 4096), 1024}, 2, 3),
+                status);
     CHECK_FAILS(add(kernel, own.queue, (brim_buffer){x, 4}, 1, 3), BRIM_ERROR_UNSUPPORTED,
-                "argument 0 of add: offset_bytes (4) must be a multiple");
+                "argument 0 of add: offset_bytes (4) must be");
     CHECK_FAILS(add(kernel, own.queue, (brim_buffer){x, 0}, 1, 2), BRIM_ERROR_INVALID_ARGUMENT,
                 "argument_count (2) must be 3");
-    check_added(own.queue, x, 512, 7);
+    check_added(own.queue, x, 512, is_cpu ? 7 : 0);
     brim_kernel_destroy(kernel);
 }
 
@@ -183,7 +188,8 @@ TEST(a_compile_error_carries_the_log) {
                                  .entry = "g",
                                  .file_name = "mine.cl"};
     brim_kernel *kernel;
-    CHECK_FAILS(brim_kernel_compile(own.device, &source, &kernel), BRIM_ERROR_COMPILE, "mine.cl:2");
+    CHECK_FAILS(brim_kernel_compile(own.device, &source, &kernel), BRIM_ERROR_COMPILE, "mine.cl");
+    CHECK(strstr(brim_last_error(), ":2:37:"));
     source.options = (const char *const[]){"-no-such-option", NULL};
     CHECK_FAILS(brim_kernel_compile(own.device, &source, &kernel), BRIM_ERROR_COMPILE,
                 "-no-such-option");

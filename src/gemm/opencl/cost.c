@@ -19,7 +19,7 @@ typedef struct device_costs {
 static const device_costs cpu = {8e-6, 0.05e-6, 0.08e-9, 0.06};
 static const device_costs gpu = {4e-6, 0.5e-6, 0.05e-9, 0.02};
 
-static const double cpu_vector_seconds = 0.2e-9;        /* a multiply-add; 1024x1024x1024 */
+static const double cpu_vector_seconds = 0.3e-9;        /* a multiply-add; 1024x1024x1024 */
 static const double cpu_element_seconds = 0.5e-9;       /* packed or stored alone; 6x4096x4096, T */
 static const double cpu_segment_seconds = 0.1e-6;       /* a large batch of 1x1x1 */
 static const double gpu_byte_product_seconds = 1.2e-12; /* times the type's bytes; 4096^3 */
@@ -112,7 +112,8 @@ double brim_opencl_gemm_predict(const gemm_task *task, const gemm_candidate *can
         seconds += costs->lateness * (launch == BRIM_LAUNCH_STATIC ? busy
                                       : p.shares                   ? share
                                                                    : whole);
-    if (launch != BRIM_LAUNCH_STATIC)
+    /* A GPU starts groups at no cost, and may hold more of them than the estimate says. */
+    if (launch == BRIM_LAUNCH_DYNAMIC || (launch == BRIM_LAUNCH_NON_PERSISTENT && costs == &cpu))
         seconds += (double)waves * costs->claim_seconds;
     if (launch == BRIM_LAUNCH_DYNAMIC) /* its counter is cleared first */
         seconds += costs->command_seconds;

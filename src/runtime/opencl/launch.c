@@ -10,14 +10,24 @@ typedef struct launch {
     int32_t sub_buffer_count;
 } launch;
 
-/* A kernel's pointer is a whole cl_mem, so an offset takes a sub-buffer. That allocates nothing. */
+/*
+ * A kernel's pointer is a whole cl_mem, so an offset takes a sub-buffer, which allocates nothing.
+ * That is for CPUs alone: NVIDIA's driver lost one of two launches' writes to the same bytes
+ * through different sub-buffers.
+ */
 static brim_status buffer_at_offset(launch *l, brim_buffer buffer, void **memory) {
-    const int32_t alignment = opencl_device_of(l->kernel->device)->sub_buffer_alignment_bytes;
+    const opencl_device *device = opencl_device_of(l->kernel->device);
+    const int32_t alignment = device->sub_buffer_alignment_bytes;
     buffer_place place = {0};
     BRIM_TRY(brim_opencl_locate(l->kernel->device, buffer, &place));
     *memory = buffer.offset_bytes == 0 ? buffer.handle : NULL;
     if (buffer.offset_bytes == 0 || place.bytes_after == 0)
         return BRIM_OK;
+    if (!device->runs_cpu_code)
+        return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED,
+                         "offset_bytes (%" PRId64
+                         ") must be 0 on %s; pass the offset to the kernel as a value",
+                         buffer.offset_bytes, l->kernel->device->info.name);
     if (alignment > 0 && place.address % (uintptr_t)alignment != 0)
         return BRIM_FAIL(BRIM_ERROR_UNSUPPORTED,
                          "offset_bytes (%" PRId64 ") must be a multiple of %d on %s; pass any "

@@ -2,7 +2,6 @@
 #include "runtime/cache.h"
 #include "runtime/opencl/kernel.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,27 +78,11 @@ static brim_status fail_with_log(const opencl_device *device, const brim_kernel_
     return BRIM_ERROR_COMPILE;
 }
 
-/* A line directive puts the file's name in the compiler's messages. */
-static char *line_directive(const char *file_name) {
-    char *line = NULL;
-    if (asprintf(&line, "#line 1 \"%s\"\n", file_name) < 0)
-        return NULL;
-    for (char *c = strchr(line, '"') + 1; c[2]; c++) {
-        if (strchr("\"\\\r\n", *c))
-            *c = '_';
-    }
-    return line;
-}
-
 static brim_status build_source(const opencl_device *device, const brim_kernel_source *source,
                                 const char *options, void **program) {
-    char *directive = line_directive(source->file_name);
-    if (!directive)
-        return out_of_memory();
-    const char *texts[] = {directive, source->text};
+    const char *text = source->text;
     int32_t error = 0;
-    *program = brim_opencl.clCreateProgramWithSource(device->context, 2, texts, NULL, &error);
-    free(directive);
+    *program = brim_opencl.clCreateProgramWithSource(device->context, 1, &text, NULL, &error);
     BRIM_TRY(opencl_status("clCreateProgramWithSource", error));
     error = brim_opencl.clBuildProgram(*program, 1, &device->id, options, NULL, NULL);
     if (error == OPENCL_SUCCESS)
