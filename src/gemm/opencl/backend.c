@@ -118,6 +118,9 @@ static brim_residency residency_of(const gemm_task *task, const gemm_candidate *
     if (brim_opencl_load_row(task->device, row, &kernels) != BRIM_OK ||
         brim_kernel_residency_of(kernels->multiply, NULL, &grid, 100, &residency) != BRIM_OK)
         return (brim_residency){.reason = "the kernel does not compile for this device"};
+    if (!residency.reason && !kernels->launches)
+        return (brim_residency){.reason =
+                                    "the driver does not launch the kernel; BRIM_LOG=1 says why"};
     return residency;
 }
 
@@ -144,8 +147,8 @@ static const char *reject_tiling(const gemm_task *task, const gemm_candidate *ti
 static const char *reject_schedule(const gemm_task *task, const gemm_candidate *candidate) {
     (void)task;
     if (candidate->solution.launch == BRIM_LAUNCH_DYNAMIC &&
-        partition_units(candidate->partition) > INT32_MAX)
-        return "a dynamic launch counts fewer than 2^31 units";
+        candidate->partition.tiles + candidate->partition.shares > INT32_MAX)
+        return "a dynamic launch counts fewer than 2^31 tiles and shares";
     return NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "gemm/opencl/catalogue.h"
 
+#include "base/log.h"
 #include "gemm/opencl/launch.h"
 
 #include <stdatomic.h>
@@ -72,7 +73,11 @@ static brim_status compile(brim_device *device, const opencl_row *row, opencl_ke
         .file_name = row->row.name};
     BRIM_TRY(brim_kernel_compile(device, &source, &kernels->multiply));
     BRIM_TRY(brim_opencl_kernel_sibling(kernels->multiply, "gemm_reduce", &kernels->reduce));
-    return brim_opencl_warm_up(row, kernels);
+    const brim_status status = brim_opencl_warm_up(row, kernels);
+    kernels->launches = status == BRIM_OK;
+    if (!kernels->launches)
+        brim_log("%s does not run on %s: %s", row->row.name, device->info.name, brim_last_error());
+    return status == BRIM_ERROR_OUT_OF_MEMORY ? status : BRIM_OK;
 }
 
 /* Threads that race each compile, and all but one throw theirs away. */

@@ -16,6 +16,7 @@ typedef struct opencl_row {
 typedef struct opencl_kernels {
     brim_kernel *multiply;
     brim_kernel *reduce;
+    bool launches; /* false if the device cannot run a group of this row */
 } opencl_kernels;
 
 static inline const opencl_row *opencl_row_of(const gemm_candidate *candidate) {

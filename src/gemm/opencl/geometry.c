@@ -37,10 +37,12 @@ static opencl_blocks cpu_blocks(const brim_device *device, const opencl_row *row
     const int64_t a_rows = (int64_t)OPENCL_PACKED_STRIPS * row->row.tile_m;
     opencl_blocks blocks = {.depth = even_part(p->k, side, 1)};
     blocks.columns = even_part(
-        p->tile_columns, partition_min(elements / 3 / blocks.depth, 4 * side), row->row.tile_n);
+        p->tile_columns, partition_min(partition_divide(elements / 3, blocks.depth), 4 * side),
+        row->row.tile_n);
     const int64_t left = elements - blocks.depth * (blocks.columns + a_rows);
     blocks.rows =
-        even_part(p->tile_rows, one_slice ? INT32_MAX / 2 : left / blocks.columns, row->row.tile_m);
+        even_part(p->tile_rows, one_slice ? INT32_MAX / 2 : partition_divide(left, blocks.columns),
+                  row->row.tile_m);
     blocks.sum_rows = one_slice ? 0 : blocks.rows;
     return blocks;
 }

@@ -56,13 +56,10 @@ static brim_status submit(const launch *l, const brim_kernel *kernel, brim_queue
 }
 
 brim_status brim_opencl_warm_up(const opencl_row *row, const opencl_kernels *kernels) {
-    brim_device *device = kernels->multiply->device;
-    if (row->items > device->info.max_group_size) /* no plan will have this row */
-        return BRIM_OK;
     const launch nothing = {.row = row,
                             .parameters = {.launch = PARTITION_STATIC, .piece_rows = 1}};
     brim_queue *queue = NULL;
-    BRIM_TRY(brim_queue_create(device, &queue));
+    BRIM_TRY(brim_queue_create(kernels->multiply->device, &queue));
     brim_status status = submit(&nothing, kernels->multiply, queue, 1, 1);
     if (status == BRIM_OK)
         status = submit(&nothing, kernels->reduce, queue, 1, 0);
@@ -123,13 +120,14 @@ brim_status brim_opencl_gemm_run(const brim_gemm_plan *plan, brim_queue *queue,
                              sizeof zero, (size_t)(p->claim_offset * l.row->real_bytes),
                              sizeof zero, 0, NULL, NULL));
     }
-    BRIM_TRY(submit(&l, kernels->multiply, queue, partition_groups(p->partition, (int)p->launch),
+    const int64_t most_groups =
+        plan->candidate.solution.compute_units > 0 ? plan->candidate.resident : INT64_MAX;
+    const int64_t groups = partition_groups(p->partition, (int)p->launch);
+    BRIM_TRY(submit(&l, kernels->multiply, queue, partition_min(groups, most_groups),
                     brim_opencl_local_bytes(l.row, p->blocks)));
     if (!partition_shares_a_tile(p->partition))
         return BRIM_OK;
     const int64_t pieces = (p->partition.tiles - p->partition.whole_tiles) *
                            partition_divide_up(p->tile_rows, p->piece_rows);
-    const bool has_budget = plan->candidate.solution.compute_units > 0;
-    return submit(&l, kernels->reduce, queue,
-                  has_budget ? partition_min(pieces, plan->candidate.resident) : pieces, 0);
+    return submit(&l, kernels->reduce, queue, partition_min(pieces, most_groups), 0);
 }
