@@ -12,12 +12,6 @@ enum {
     MAX_TILES_PER_UNIT = 4,
 };
 
-/* Whether the row is weighed when none is forced. */
-static bool is_usual(const gemm_task *task, const opencl_row *row) {
-    return (row->row.input_types >> task->problem->a.type & 1) &&
-           opencl_is_for_cpu(row) == opencl_device_of(task->device)->is_cpu;
-}
-
 static const opencl_row *row_at(const gemm_task *task, int32_t index) {
     return (const opencl_row *)brim_opencl_row_at(task->device, index);
 }
@@ -35,7 +29,7 @@ static brim_status open_task(gemm_task *task) {
     const opencl_row *row;
     const opencl_kernels *kernels;
     for (int32_t index = 0; (row = row_at(task, index)); index++) {
-        if (is_usual(task, row))
+        if (brim_opencl_row_is_usual(task, row))
             BRIM_TRY(brim_opencl_load_row(task->device, row, &kernels));
     }
     return BRIM_OK;
@@ -101,7 +95,7 @@ static void propose(const gemm_task *task, gemm_search *search) {
     const bool swapped = gemm_rows_lie_closest(&problem->d, problem->m, problem->n);
     const opencl_row *row;
     for (int32_t index = 0; (row = row_at(task, index)); index++) {
-        if (forced ? strcmp(forced, row->row.name) == 0 : is_usual(task, row)) {
+        if (forced ? strcmp(forced, row->row.name) == 0 : brim_opencl_row_is_usual(task, row)) {
             propose_row(task, search, row, swapped);
             propose_row(task, search, row, !swapped);
         }

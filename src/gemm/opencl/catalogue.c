@@ -40,14 +40,23 @@ enum {
 
 static _Atomic(const opencl_kernels *) loaded[MAX_DEVICES][ROW_COUNT];
 
-/* A CPU has the rows of its own vector width. Any device can run those for GPUs. */
+/* Of the rows for CPUs, 16, 32 or 64 bytes. */
+static int32_t widest_vector_bytes(const opencl_device *device) {
+    return device->vector_bytes >= 64 ? 64 : device->vector_bytes >= 32 ? 32 : 16;
+}
+
+/* Any device can run the rows for GPUs. */
 static bool suits(const opencl_device *device, const opencl_row *row) {
-    const int32_t vector_bytes = device->vector_bytes >= 64   ? 64
-                                 : device->vector_bytes >= 32 ? 32
-                                                              : 16;
     return (row->real_bytes == 4 || device->has_fp64) &&
            (!opencl_is_for_cpu(row) ||
-            (device->runs_cpu_code && row->lanes * row->real_bytes == vector_bytes));
+            (device->runs_cpu_code && row->lanes * row->real_bytes <= widest_vector_bytes(device)));
+}
+
+bool brim_opencl_row_is_usual(const gemm_task *task, const opencl_row *row) {
+    const opencl_device *device = opencl_device_of(task->device);
+    return (row->row.input_types >> task->problem->a.type & 1) &&
+           opencl_is_for_cpu(row) == device->is_cpu &&
+           (!device->is_cpu || row->lanes * row->real_bytes == widest_vector_bytes(device));
 }
 
 const gemm_kernel *brim_opencl_row_at(const brim_device *device, int32_t index) {

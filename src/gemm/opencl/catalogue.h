@@ -30,6 +30,9 @@ static inline bool opencl_is_for_cpu(const opencl_row *row) {
 /* The rows that can run on this device; NULL past the last. */
 const gemm_kernel *brim_opencl_row_at(const brim_device *device, int32_t index);
 
+/* Whether the row is weighed when none is forced: those for the device's kind and vector width. */
+bool brim_opencl_row_is_usual(const gemm_task *task, const opencl_row *row);
+
 /* Compiles a row unless that has been done. The kernels live for good. */
 brim_status brim_opencl_load_row(brim_device *device, const opencl_row *row,
                                  const opencl_kernels **kernels);

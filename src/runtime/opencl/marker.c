@@ -39,7 +39,9 @@ static void *place(const brim_queue *queue) {
     atomic_init(&stamped->owners, 2);
     if (brim_opencl.clSetEventCallback(stamped->event, OPENCL_COMPLETE, stamp, stamped) !=
         OPENCL_SUCCESS) {
-        stamp(NULL, OPENCL_OUT_OF_RESOURCES, stamped);
+        stamped->seconds = NAN;
+        atomic_store(&stamped->is_stamped, true);
+        atomic_store(&stamped->owners, 1);
     }
     brim_opencl.clFlush(queue->native);
     return stamped;
