@@ -16,7 +16,7 @@ check() {
 }
 
 formatting() {
-  git ls-files -z '*.c' '*.h' '*.cc' '*.cpp' '*.cu' '*.cuh' | xargs -0 clang-format-14 --dry-run -Werror
+  git ls-files -z '*.c' '*.h' '*.cc' '*.cpp' '*.cu' '*.cuh' '*.cl' | xargs -0 clang-format-14 --dry-run -Werror
 }
 
 tidiness() {
