@@ -17,6 +17,7 @@ enum {
 };
 
 #define UNROLLED _Pragma("GCC unroll 16")
+#define ROLLED _Pragma("GCC unroll 1") /* unrolled first, a short loop would not be vectorised */
 
 /* Into the second-level cache. The address may lie past the array. */
 static inline void prefetch(const void *address, int64_t ahead_bytes) {
@@ -55,8 +56,9 @@ static inline TARGET void load_fp16(void *to, const uint16_t *from) {
 /* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-signed-char-misuse): types, and int8_t */
 #define CONVERT(name, To, From, function)                                                          \
     static inline TARGET void name(void *restrict to, const void *restrict from, int64_t count) {  \
-        _Pragma("GCC unroll 1") for (int64_t i = 0; i < count; i++)((To *)to)[i] =                 \
-            function(((const From *)from)[i]);                                                     \
+        To *y = to;                                                                                \
+        const From *x = from;                                                                      \
+        ROLLED for (int64_t i = 0; i < count; i++) y[i] = function(x[i]);                          \
     }
 
 /* The same for an input, which comes from memory. */
@@ -90,8 +92,8 @@ static inline TARGET void load_fp16(void *to, const uint16_t *from) {
             Sum lanes[LINE] = {0};                                                                 \
             for (int64_t i = first; i < part && i < first + STEPS * LINE; i += LINE) {             \
                 UNROLLED for (int s = 0; s < STREAMS; s++) prefetch(&x[s * part + i], ahead);      \
-                _Pragma("GCC unroll 1") for (int j = 0; j < LINE; j++)                             \
-                    UNROLLED for (int s = 0; s < STREAMS; s++) lanes[j] += x[s * part + i + j];    \
+                ROLLED for (int j = 0; j < LINE; j++) UNROLLED for (int s = 0; s < STREAMS; s++)   \
+                    lanes[j] += x[s * part + i + j];                                               \
             }                                                                                      \
             for (int j = 0; j < LINE; j++)                                                         \
                 total += lanes[j];                                                                 \
@@ -105,7 +107,7 @@ static inline TARGET void load_fp16(void *to, const uint16_t *from) {
     WIDEN(T##_to_32, uint32_t, T, (uint32_t))                                                      \
     WIDEN(T##_to_64, uint64_t, T, (uint64_t)) WIDENING_SUM(T, Sum)
 
-_Static_assert(STEPS *STREAMS *UINT8_MAX <= INT16_MAX, "a lane of bytes fits 16 bits");
+_Static_assert(INT16_MAX / UINT8_MAX >= STEPS * STREAMS, "a lane of bytes fits 16 bits");
 
 /* clang-format off */
 NARROW_INTEGER(int8_t, int16_t)  NARROW_INTEGER(uint8_t, int16_t)

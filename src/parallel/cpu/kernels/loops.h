@@ -31,8 +31,8 @@ enum {
         UNROLLED for (int k = 0; k < half; k++) array[k] = COMBINE(array[k], array[k + half])
 
 /*
- * Reads from each of STREAMS parts in turn. LOAD fills a
- * vector of T from elements of `From`, and ONE converts a single one.
+ * Reads from each of STREAMS parts in turn. LOAD fills a vector of T from elements of `From`, and
+ * ONE converts a single one.
  */
 #define REDUCE_FROM(name, From, LOAD, ONE, T, OP)                                                  \
     static TARGET void name(void *result, const void *values, int64_t count) {                     \
