@@ -7,6 +7,7 @@
 
 #define HAS_CLUSTERS 1
 #define own_thread thread_index
+#define keep_own_place()
 #define sync_group model_sync_block
 #define count_bits(bits) (uint32_t) __builtin_popcountll(bits)
 

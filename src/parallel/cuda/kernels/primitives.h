@@ -13,9 +13,14 @@
 
 #define HAS_CLUSTERS (__CUDA_ARCH__ >= 900)
 
-/* thread_index, which the compiler may keep in a register. */
+/*
+ * thread_index, for a thread that is in a hurry. The assembler reads a special register afresh at
+ * each use, which is slow, but it keeps a sum. Groups and grids have one axis, so the y's are 0.
+ */
 DEVICE uint32_t own_thread(void) {
-    return threadIdx.x;
+    uint32_t thread;
+    asm("add.u32 %0, %1, %2;" : "=r"(thread) : "r"(threadIdx.x), "r"(threadIdx.y));
+    return thread;
 }
 
 DEVICE uint32_t group_size(void) {
@@ -30,8 +35,14 @@ DEVICE void sync_group(void) {
 /* Pointers to `bytes` of dynamic shared memory or of global memory, whose bounds the model checks.
  */
 DEVICE void *shared_at(uint32_t offset, uint32_t bytes) {
-    extern __shared__ __align__(128) unsigned char value_memory[];
-    return value_memory + offset;
+    uint32_t base;
+    asm("add.u32 %0, %1, %2;" : "=r"(base) : "r"(shared_base()), "r"(blockIdx.y));
+    return __cvta_shared_to_generic(base + offset);
+}
+
+/* Comes first in a kernel, so that own_thread and shared_at do their sums once. */
+DEVICE void keep_own_place(void) {
+    asm volatile("" ::"r"(own_thread()), "r"((uint32_t)__cvta_generic_to_shared(shared_at(0, 0))));
 }
 
 /* With __cvta_global_to_generic in place of the assumption, nvcc 13.0 never finishes. */

@@ -82,6 +82,7 @@ DEVICE void leave_scan(const parallel_work *work, int is_last) {
 }
 
 DEVICE void run_scan(const parallel_work *work, int64_t count, BRIM_PARAMETERS) {
+    keep_own_place();
     const int32_t step = (int32_t)work->chunk_elements;
     const int waits = work->stage == STAGE_ALL && work->chunks > 1;
     uint32_t tile = group_index();
@@ -94,7 +95,9 @@ DEVICE void run_scan(const parallel_work *work, int64_t count, BRIM_PARAMETERS) 
     wait_for_previous_kernel();
     allow_next_kernel();
     if (waits)
-        tile = tell_group(own_thread() == 0 ? take_ticket(work, announce_group(work)) : 0);
+        tile = tell_group(own_thread() == 0
+                              ? (uint32_t)(count_group(work, announce_group(work)) - COUNTER_TAG)
+                              : 0);
     if (work->stage == STAGE_LEVEL)
         tile = ((tile + 1) << work->level * work->digit_bits) - 1;
 
@@ -127,7 +130,7 @@ DEVICE void run_scan(const parallel_work *work, int64_t count, BRIM_PARAMETERS) 
                                    : look_back(work, tile, tile, 0, BRIM_ARGUMENTS);
     uint64_t left = 0;
     if (waits && own_thread() == 0)
-        left = counter_add(work->workspace, COUNTER_PUBLISHED);
+        left = add_to_counter(work, COUNTER_PUBLISHED);
     store_results(first, live, leaves, work->packs_offset, earlier, BRIM_ARGUMENTS);
     if (waits)
         leave_scan(work, (left - COUNTER_TAG) >> 32 == work->chunks - 1);

@@ -72,14 +72,27 @@ DEVICE void take_slots(const parallel_work *work, uint32_t first, uint32_t count
     }
 }
 
+/*
+ * By thread 0. Where the assembler can tell that a warp shares the address, it merges the warp's
+ * additions and waits for the answer at once.
+ */
+DEVICE uint64_t add_to_counter(const parallel_work *work, uint64_t amount) {
+    return counter_add(work->workspace + thread_index(), amount);
+}
+
 /* counter_start, for a thread that has other things to do before it needs the answer. */
 DEVICE uint64_t announce_group(const parallel_work *work) {
     return counter_exchange_if(work->workspace, 0, COUNTER_TAG + 1);
 }
 
-/* How many groups arrived before this one, whose announce_group gave `seen`. */
-DEVICE uint32_t take_ticket(const parallel_work *work, uint64_t seen) {
-    return seen ? counter_arrive(work->workspace, seen, work->chunks) : 0;
+/*
+ * COUNTER_TAG plus the groups that arrived before this one, whose announce_group gave `seen`. In
+ * the usual case the thread again need not wait for it.
+ */
+DEVICE uint64_t count_group(const parallel_work *work, uint64_t seen) {
+    if (seen - (COUNTER_TAG + 1) < work->chunks - 1)
+        return add_to_counter(work, 1);
+    return COUNTER_TAG + (seen ? counter_arrive(work->workspace, seen, work->chunks) : 0);
 }
 
 /* Gives every thread the word of thread 0. A barrier must come before the next call. */
