@@ -35,13 +35,13 @@ static inline ANYWHERE float element_at(uint64_t index) {
     return (float)sum * 2.6429e-5F;
 }
 
-/* `results` are the last sums of a scan over `count` elements from `first`; a reduction has one. */
+/* `results` are the last sums of a scan of the elements; a reduction has one. */
 static inline void verify(const char *who, const float *results, int64_t result_count,
-                          int64_t first, int64_t count) {
+                          const float *elements, int64_t count) {
     const double tolerance = 3e-5 * sqrt((double)count); /* under half a typical element at 2^28 */
     double sum = 0;
     for (int64_t i = 0; i < count; i++) {
-        sum += element_at((uint64_t)(first + i));
+        sum += elements[i];
         const int64_t result = i - (count - result_count);
         if (result >= 0 && !(fabs(results[result] - sum) <= tolerance)) {
             (void)fprintf(stderr, "%s gives %.9g for the first %lld of %lld elements, not %.9g\n",

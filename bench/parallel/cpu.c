@@ -92,7 +92,7 @@ static double race(brim_queue *queue, int32_t threads, float *elements, int64_t 
         for (int reader = 0; reader < READERS; reader++)
             readings[reader][round] = time_reading(elements, count, threads, 1 << reader);
     }
-    verify("Brim", &sum, 1, 0, count);
+    verify("Brim", &sum, 1, elements, count);
     const double brim = median(sums, ROUNDS);
     double read = INFINITY;
     for (int reader = 0; reader < READERS; reader++)

@@ -32,7 +32,8 @@ typedef struct rig {
     cudaStream_t stream;
     cudaEvent_t start, end;
     brim_queue *queue;
-    float *inputs, *outputs, *host;
+    float *inputs, *outputs;
+    float *host_inputs, *host_outputs;
     void *workspace;
 } rig;
 
@@ -96,8 +97,10 @@ static void verify_graph(const rig *r, int who, cudaGraphExec_t graph, bool scan
     const size_t results = scans ? count : 1;
     check(cudaMemsetAsync(r->outputs + first, 0xFF, results * sizeof(float), r->stream));
     replay(r, graph);
-    check(cudaMemcpy(r->host, r->outputs + first, results * sizeof(float), cudaMemcpyDefault));
-    verify(who == BRIM ? "Brim" : "CUB", r->host, (int64_t)results, first, count);
+    check(cudaMemcpy(r->host_inputs, r->inputs + first, count * sizeof(float), cudaMemcpyDefault));
+    check(cudaMemcpy(r->host_outputs, r->outputs + first, results * sizeof(float),
+                     cudaMemcpyDefault));
+    verify(who == BRIM ? "Brim" : "CUB", r->host_outputs, (int64_t)results, r->host_inputs, count);
 }
 
 /* Prints both times and their ratio, and gives that. */
@@ -151,7 +154,8 @@ int main(void) {
     check(cudaMalloc(&r.inputs, elements * sizeof(float)));
     check(cudaMalloc(&r.outputs, elements * sizeof(float)));
     check(cudaMalloc(&r.workspace, WORKSPACE_BYTES));
-    check(cudaMallocHost(&r.host, sizeof(float) << LAST_POWER));
+    check(cudaMallocHost(&r.host_inputs, sizeof(float) << LAST_POWER));
+    check(cudaMallocHost(&r.host_outputs, sizeof(float) << LAST_POWER));
     check_brim(brim_device_open("cuda:0", &device));
     check_brim(brim_device_get_info(device, &info));
     check_brim(brim_queue_wrap(device, r.stream, &r.queue));

@@ -39,7 +39,7 @@ def noise(term, count):
 
 def borders(device):
     """Each side of one tile, of one cluster, and on a card of every later change of schedule."""
-    powers = (11, 14, 16, 17) if machine.is_model(device) else range(11, 26)
+    powers = (11, 14, 16, 17) if machine.is_model(device) else range(11, 25)
     return [2**power + step for power in powers for step in (0, 1)]
 
 

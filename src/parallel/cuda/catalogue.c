@@ -69,7 +69,7 @@ leaf_shape brim_cuda_plain_leaf(const brim_parallel_plan *plan) {
     const int32_t elements = PLAIN_PACK_ELEMENTS(term->input_bytes);
     return (leaf_shape){.elements = elements,
                         .value_bytes = term->value_bytes,
-                        .pack_bytes = parallel_is_scan(plan) ? elements * term->input_bytes : 0};
+                        .pack_bytes = elements * term->input_bytes};
 }
 
 static plain_operator operator_of(brim_operator op) {

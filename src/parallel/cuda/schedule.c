@@ -6,8 +6,8 @@
 #include "parallel/cuda/schedule.h"
 
 enum {
+    TILE_BYTES = 32 * 1024,
     MIN_TILE_LEAVES = 256,
-    MAX_TILE_LEAVES = 2048,
     LONE_GROUP_LEAVES = 512, /* up to here, one group beats several */
     SPREAD_GROUPS = 256,     /* about two on each unit */
 
@@ -15,16 +15,17 @@ enum {
     CLUSTER_REDUCTION_TILE_LEAVES = 2048,
     CLUSTER_SCAN_TILE_LEAVES = 1024,
 
-    /* From here on the data is far larger than L2, and a launch is long. */
-    STREAMING_LEAVES = 1 << 22,
-    STREAMING_CHUNK_LEAVES = 8192,
-    MIN_REDUCTION_CHUNKS = 512,
-    MAX_REDUCTION_CHUNKS = 2048,
+    MIN_TICKETED_TILE_LEAVES = 1024, /* of a reduction: fewer groups then queue at the counter */
+    PREFETCHING_GROUPS = 128,        /* more of them would slow the kernel that is still running */
+    MAX_REDUCTION_CHUNKS = 1024,
     MAX_ATOMIC_CHUNKS = 256,
-    STREAMING_SCAN_TILE_LEAVES = 3584, /* three such groups fill a unit's shared memory */
+    SECOND_KERNEL_LEAVES = 1 << 21,
+
+    /* Past this a scan is far larger than L2, and three groups fill a unit's shared memory. */
+    STREAMING_SCAN_LEAVES = 1 << 22,
+    STREAMING_SCAN_TILE_LEAVES = 3584,
 
     SMALL_VALUE_BYTES = 32,
-    TILE_BYTES = 32 * 1024,
     REGION_ALIGNMENT = 128,
 };
 
@@ -62,7 +63,9 @@ static uint32_t tree_bytes(const leaf_shape *leaf, int64_t leaves) {
 /* The tree of a large value stores every level, and so takes twice its leaves. */
 int32_t brim_cuda_most_leaves(const leaf_shape *leaf) {
     const int32_t bytes = leaf->value_bytes <= SMALL_VALUE_BYTES ? TILE_BYTES : TILE_BYTES * 3 / 4;
-    return (int32_t)double_up(1, bytes / leaf->value_bytes / 2 + 1, MAX_TILE_LEAVES);
+    const int32_t each =
+        leaf->pack_bytes > leaf->value_bytes ? leaf->pack_bytes : leaf->value_bytes;
+    return (int32_t)double_up(1, bytes / each / 2 + 1, INT32_MAX);
 }
 
 int64_t brim_cuda_most_in_cluster(const brim_parallel_plan *plan, const leaf_shape *leaf) {
@@ -71,11 +74,11 @@ int64_t brim_cuda_most_in_cluster(const brim_parallel_plan *plan, const leaf_sha
     return least(tile, brim_cuda_most_leaves(leaf)) * MAX_CLUSTER_CHUNKS * leaf->elements;
 }
 
-/* A power of two that gives about `groups` tiles. */
-static int64_t spread(const leaf_shape *leaf, int64_t leaves, int64_t groups) {
+/* A power of two that gives about `groups` tiles, and if it may, at least `low`. */
+static int64_t spread(const leaf_shape *leaf, int64_t leaves, int64_t groups, int64_t low) {
     const int64_t most = brim_cuda_most_leaves(leaf);
     const int64_t wanted = leaves <= LONE_GROUP_LEAVES ? leaves : divide_up(leaves, groups);
-    return least(double_up(MIN_TILE_LEAVES, wanted, most), most);
+    return least(double_up(low, wanted, most), most);
 }
 
 static void cut(parallel_work *work, const leaf_shape *leaf, int64_t leaves, int64_t tile,
@@ -89,13 +92,12 @@ static void cut(parallel_work *work, const leaf_shape *leaf, int64_t leaves, int
 static void cut_reduction(parallel_work *work, const leaf_shape *leaf, int64_t leaves,
                           brim_strategy strategy) {
     const bool small = leaves <= (int64_t)MAX_CLUSTER_CHUNKS * CLUSTER_REDUCTION_TILE_LEAVES;
-    const int64_t tile = spread(leaf, leaves, small ? MAX_CLUSTER_CHUNKS : SPREAD_GROUPS);
-    const int64_t chunks = strategy == BRIM_STRATEGY_ATOMIC
-                               ? MAX_ATOMIC_CHUNKS
-                               : double_up(MIN_REDUCTION_CHUNKS, leaves / STREAMING_CHUNK_LEAVES,
-                                           MAX_REDUCTION_CHUNKS);
+    const int64_t tile = small ? spread(leaf, leaves, MAX_CLUSTER_CHUNKS, MIN_TILE_LEAVES)
+                               : spread(leaf, leaves, SPREAD_GROUPS, MIN_TICKETED_TILE_LEAVES);
+    const int64_t chunks =
+        strategy == BRIM_STRATEGY_ATOMIC ? MAX_ATOMIC_CHUNKS : MAX_REDUCTION_CHUNKS;
     cut(work, leaf, leaves, tile, double_up(tile, divide_up(leaves, chunks), INT64_MAX));
-    work->prefetching_groups = SPREAD_GROUPS;
+    work->prefetching_groups = PREFETCHING_GROUPS;
     /* The stack has a value for each bit of a tile's number, among elements or among slots. */
     const int64_t tiles = work->chunk_elements / leaf->elements / tile + work->chunks / tile;
     work->inbox_offset =
@@ -105,26 +107,25 @@ static void cut_reduction(parallel_work *work, const leaf_shape *leaf, int64_t l
 
 static int64_t scan_tile(const leaf_shape *leaf, int64_t leaves) {
     if (leaves <= (int64_t)MAX_CLUSTER_CHUNKS * CLUSTER_SCAN_TILE_LEAVES)
-        return spread(leaf, leaves, MAX_CLUSTER_CHUNKS);
-    if (leaves > STREAMING_LEAVES && leaf->value_bytes == 4)
+        return spread(leaf, leaves, MAX_CLUSTER_CHUNKS, MIN_TILE_LEAVES);
+    if (leaves > STREAMING_SCAN_LEAVES && leaf->pack_bytes == 16 && leaf->value_bytes == 4)
         return STREAMING_SCAN_TILE_LEAVES;
     /* Tiles of the largest size wait until there are several for each unit. */
-    const int64_t tile = spread(leaf, leaves, SPREAD_GROUPS);
-    return tile == MAX_TILE_LEAVES && leaves <= tile * SPREAD_GROUPS ? tile / 2 : tile;
+    const int64_t tile = spread(leaf, leaves, SPREAD_GROUPS, MIN_TILE_LEAVES);
+    const bool is_largest = tile == brim_cuda_most_leaves(leaf) && tile > MIN_TILE_LEAVES;
+    return is_largest && leaves <= tile * SPREAD_GROUPS ? tile / 2 : tile;
 }
 
 /* Wide digits mean fewer waits in a row, and more slots for each tile to read. */
-static uint32_t digit_bits(const leaf_shape *leaf, int64_t leaves) {
-    if (leaf->value_bytes <= 8 && leaves <= STREAMING_LEAVES)
-        return 8;
-    return leaf->value_bytes <= SMALL_VALUE_BYTES ? 6 : leaf->value_bytes <= 256 ? 4 : 2;
+static uint32_t digit_bits(int32_t value_bytes) {
+    return value_bytes <= 8 ? 8 : value_bytes <= SMALL_VALUE_BYTES ? 6 : value_bytes <= 256 ? 4 : 2;
 }
 
 static void cut_scan(parallel_work *work, const leaf_shape *leaf, int64_t leaves) {
     const int64_t tile = scan_tile(leaf, leaves);
     cut(work, leaf, leaves, tile, tile);
-    work->digit_bits = digit_bits(leaf, leaves);
-    work->prefetching_groups = leaves <= STREAMING_LEAVES ? work->chunks : 0;
+    work->digit_bits = digit_bits(leaf->value_bytes);
+    work->prefetching_groups = leaves <= STREAMING_SCAN_LEAVES ? work->chunks : 0;
     int64_t inbox = 1;
     for (int64_t last = (int64_t)work->chunks - 1; last > 0; last >>= work->digit_bits)
         inbox += least(last, (1 << work->digit_bits) - 1);
@@ -143,7 +144,7 @@ static parallel_stage first_stage(const brim_parallel_plan *plan, const parallel
     if (work->chunks <= (uint32_t)cluster_size &&
         (!scans || work->chunks <= 1U << work->digit_bits))
         return STAGE_CLUSTER;
-    return !scans && leaves >= STREAMING_LEAVES ? STAGE_TOTALS : STAGE_ALL;
+    return !scans && leaves >= SECOND_KERNEL_LEAVES ? STAGE_TOTALS : STAGE_ALL;
 }
 
 parallel_schedule brim_cuda_schedule(const brim_parallel_plan *plan, const leaf_shape *leaf,
@@ -157,7 +158,7 @@ parallel_schedule brim_cuda_schedule(const brim_parallel_plan *plan, const leaf_
         cut_reduction(work, leaf, leaves, plan->strategy);
     work->stage = first_stage(plan, work, leaves, cluster_size);
     schedule.shared_bytes = work->tree_offset + tree_bytes(leaf, work->tile_leaves);
-    if (leaf->pack_bytes) {
+    if (parallel_is_scan(plan) && leaf->pack_bytes) {
         work->packs_offset = (uint32_t)schedule.shared_bytes;
         schedule.shared_bytes += (int64_t)work->tile_leaves * leaf->pack_bytes;
     }

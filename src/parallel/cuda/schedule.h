@@ -13,7 +13,7 @@ enum {
 typedef struct leaf_shape {
     int32_t elements;    /* in a leaf of its tree */
     int32_t value_bytes; /* of the leaf */
-    int32_t pack_bytes;  /* of those elements, if a scan keeps them in shared memory; otherwise 0 */
+    int32_t pack_bytes;  /* of those elements, if the kernel is built in; otherwise 0 */
 } leaf_shape;
 
 typedef struct parallel_schedule {

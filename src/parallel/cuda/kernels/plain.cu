@@ -76,10 +76,32 @@ DEVICE void load_leaves(int64_t first, uint32_t count, uint32_t leaves, uint32_t
     }
 }
 
+enum {
+    RESULT_WORDS = LEAF_ELEMENTS * sizeof(result) / 4,
+    STORE_WORDS = RESULT_WORDS < 4 ? 2 : 4,
+};
+
 typedef union result_pack {
     result at[LEAF_ELEMENTS];
-    uint32_t words[4];
+    uint32_t words[RESULT_WORDS];
 } result_pack;
+
+/* The first `live` results, or all of them. */
+DEVICE void store_pack(uint64_t address, const result_pack *results, uint32_t live) {
+    if (live >= LEAF_ELEMENTS && (uint32_t)address % (4 * STORE_WORDS) == 0) {
+        UNROLL for (uint32_t i = 0; i < RESULT_WORDS; i += STORE_WORDS) {
+            if (STORE_WORDS == 4)
+                global_store4(address + 4 * i, results->words + i);
+            else
+                global_store2(address, results->words[0], results->words[1]);
+        }
+        return;
+    }
+    UNROLL for (uint32_t i = 0; i < LEAF_ELEMENTS; i++) {
+        if (i < live)
+            *(result *)global_target(address + i * sizeof(result), sizeof(result)) = results->at[i];
+    }
+}
 
 /* `leaves` are the tile's prefixes, and `earlier` is the total before it, or 0. */
 DEVICE void store_results(int64_t first, uint32_t count, uint32_t leaves, uint32_t packs_offset,
@@ -98,20 +120,7 @@ DEVICE void store_results(int64_t first, uint32_t count, uint32_t leaves, uint32
             running = COMBINE(running, value_of(elements.at[i], index + i, plain));
             results.at[i] = result_of(plain->exclusive ? before : running, plain);
         }
-        const uint64_t address = plain->output + index * sizeof(result);
-        const uint32_t live = count - leaf * LEAF_ELEMENTS;
-        if (FAMILY != FAMILY_indexed && live >= LEAF_ELEMENTS && plain->output % PACK_BYTES == 0) {
-            if (PACK_BYTES == 16)
-                global_store4(address, results.words);
-            else
-                global_store2(address, results.words[0], results.words[1]);
-            continue;
-        }
-        UNROLL for (uint32_t i = 0; i < LEAF_ELEMENTS; i++) {
-            if (i < live)
-                *(result *)global_target(address + i * sizeof(result), sizeof(result)) =
-                    results.at[i];
-        }
+        store_pack(plain->output + index * sizeof(result), &results, count - leaf * LEAF_ELEMENTS);
     }
 }
 

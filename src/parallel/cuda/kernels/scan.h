@@ -81,28 +81,34 @@ DEVICE void leave_scan(const parallel_work *work, int is_last) {
         cell_store(cell, 0, 0);
 }
 
-DEVICE void run_scan(const parallel_work *work, int64_t count, BRIM_PARAMETERS) {
-    keep_own_place();
-    const int32_t step = (int32_t)work->chunk_elements;
-    const int waits = work->stage == STAGE_ALL && work->chunks > 1;
-    uint32_t tile = group_index();
+DEVICE int takes_tickets(const parallel_work *work) {
+    return work->stage == STAGE_ALL && work->chunks > 1;
+}
+
+/* Waits for the previous kernel, and gives the group its tile. */
+DEVICE uint32_t claim_tile(const parallel_work *work, int64_t count, BRIM_PARAMETERS) {
+    const int64_t guess = group_index() * work->chunk_elements;
     /* Tickets come nearly in the order of the groups, so someone will soon want this. */
-    if (work->stage != STAGE_LEVEL && tile < work->prefetching_groups)
-        prefetch_elements((int64_t)tile * step, clamp_count(count - (int64_t)tile * step, step),
+    if (work->stage != STAGE_LEVEL && group_index() < work->prefetching_groups)
+        prefetch_elements(guess, clamp_count(count - guess, (int32_t)work->chunk_elements),
                           BRIM_ARGUMENTS);
     if (is_cluster(work))
-        expect_totals(tile);
+        expect_totals(group_index());
     wait_for_previous_kernel();
     allow_next_kernel();
-    if (waits)
-        tile = tell_group(own_thread() == 0
-                              ? (uint32_t)(count_group(work, announce_group(work)) - COUNTER_TAG)
-                              : 0);
     if (work->stage == STAGE_LEVEL)
-        tile = ((tile + 1) << work->level * work->digit_bits) - 1;
+        return ((group_index() + 1) << work->level * work->digit_bits) - 1;
+    if (!takes_tickets(work))
+        return group_index();
+    const uint64_t counted = own_thread() == 0 ? count_group(work, announce_group(work)) : 0;
+    return tell_group((uint32_t)(counted - COUNTER_TAG));
+}
 
-    const int64_t first = (int64_t)tile * step;
-    const uint32_t live = (uint32_t)clamp_count(count - first, step);
+DEVICE void run_scan(const parallel_work *work, int64_t count, BRIM_PARAMETERS) {
+    keep_own_place();
+    const uint32_t tile = claim_tile(work, count, BRIM_ARGUMENTS);
+    const int64_t first = tile * work->chunk_elements;
+    const uint32_t live = (uint32_t)clamp_count(count - first, (int32_t)work->chunk_elements);
     const uint32_t live_leaves = (live + LEAF_ELEMENTS - 1) / LEAF_ELEMENTS;
     const uint32_t leaves = work->tree_offset;
     uint32_t root = leaves;
@@ -118,21 +124,23 @@ DEVICE void run_scan(const parallel_work *work, int64_t count, BRIM_PARAMETERS) 
     if (is_cluster(work)) {
         EACH_ITEM (later, work->chunks - 1 - tile)
             send_total(work, root, tile + 1 + later);
-    } else if (work->stage != STAGE_FINISH)
+    } else if (work->stage != STAGE_FINISH) {
         publish_tile(work, tile, root, BRIM_ARGUMENTS);
+    }
     if (work->stage == STAGE_TOTALS || work->stage == STAGE_LEVEL)
         return;
 
+    /* Its barriers also free the inbox, which publish_tile may have used. */
     sweep_down(root, live_leaves, BRIM_ARGUMENTS);
     uint32_t earlier = 0;
     if (tile > 0)
         earlier = is_cluster(work) ? receive_totals(work, tile, BRIM_ARGUMENTS)
                                    : look_back(work, tile, tile, 0, BRIM_ARGUMENTS);
     uint64_t left = 0;
-    if (waits && own_thread() == 0)
+    if (takes_tickets(work) && own_thread() == 0)
         left = add_to_counter(work, COUNTER_PUBLISHED);
     store_results(first, live, leaves, work->packs_offset, earlier, BRIM_ARGUMENTS);
-    if (waits)
+    if (takes_tickets(work))
         leave_scan(work, (left - COUNTER_TAG) >> 32 == work->chunks - 1);
 }
 
