@@ -7,6 +7,7 @@
 int brim_command_info(options *given);
 int brim_command_plan(options *given);
 int brim_command_bench(options *given);
+int brim_command_occupancy(options *given);
 int brim_command_tune(options *given);
 
 #endif

@@ -92,6 +92,22 @@ char *brim_format(const char *format, ...) {
     return text;
 }
 
+enum {
+    MAX_FILE_BYTES = 16 << 20
+};
+
+char *brim_read_file(const char *path, const char *what, size_t *bytes) {
+    FILE *file = fopen(path, "rb");
+    char *text = brim_allocate(MAX_FILE_BYTES + 2, 1);
+    *bytes = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
+    if (!file || ferror(file))
+        brim_refuse("cannot read %s: %s", path, strerror(errno));
+    fclose(file);
+    if (*bytes > MAX_FILE_BYTES)
+        brim_refuse("%s: %s may have at most 16 MiB", path, what);
+    return text;
+}
+
 FILE *brim_create_file(const char *path) {
     FILE *file = fopen(path, "w");
     if (!file)

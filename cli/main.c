@@ -25,6 +25,13 @@ static const struct command {
      "Verifies and times products beside cuBLASLt or a CBLAS library. A ratio is the peer's time\n"
      "over Brim's, so above 1 Brim is faster. With no shape, it takes one that suits the device.\n"
      "A file is CSV with the columns name,m,n,k,trans_a,trans_b, column-major as in BLAS.\n"},
+    {"occupancy", COMMAND_OCCUPANCY, brim_command_occupancy,
+     "show how many groups of a kernel run at once, and what limits them",
+     "Usage: brim occupancy FILE [OPTION...]\n"
+     "       brim occupancy --arch NAME --registers N [OPTION...]\n\n"
+     "Shows a kernel's limits, how many of its groups run at once, and what limits them.\n"
+     "A .cl file is compiled for OpenCL; any other as CUDA, for the GPU or with none for h100.\n"
+     "--arch needs neither a GPU nor a compiler.\n"},
     {"tune", COMMAND_TUNE, brim_command_tune, "find and record the fastest solutions for shapes",
      "Usage: brim tune M N K | FILE... [OPTION...]\n"
      "       brim tune --list [--records FILE]\n\n"
@@ -38,7 +45,7 @@ static void print_overview(FILE *file) {
           "Matrix multiplication with no performance cliffs.\n\nCommands:\n",
           file);
     for (int index = 0; index < COUNT_OF(commands); index++)
-        fprintf(file, "  %-8s%s\n", commands[index].name, commands[index].summary);
+        fprintf(file, "  %-11s%s\n", commands[index].name, commands[index].summary);
     fputs("\nEach has --help and --json. brim --version prints the library's version.\n", file);
 }
 

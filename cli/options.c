@@ -55,6 +55,20 @@ static void parse_peer(const cli_flag *flag, const char *value, void *field) {
     parse_text(flag, value, (void *)&peers->paths[peers->count++]);
 }
 
+static void parse_compiler_option(const cli_flag *flag, const char *value, void *field) {
+    cli_compiler_options *list = field;
+    if (list->count == MAX_COMPILER_OPTIONS)
+        brim_refuse("--%s may be given at most %d times", flag->name, MAX_COMPILER_OPTIONS);
+    parse_text(flag, value, (void *)&list->texts[list->count++]);
+}
+
+static void parse_percent(const cli_flag *flag, const char *value, void *field) {
+    int64_t percent = 0;
+    if (!brim_parse_integer(value, 0, 100, &percent))
+        refuse_value(flag, value, "a whole number from 0 to 100");
+    *(int32_t *)field = (int32_t)percent;
+}
+
 static void parse_count(const cli_flag *flag, const char *value, void *field) {
     int64_t count = 0;
     if (!brim_parse_integer(value, 1, MAX_FLAG_COUNT, &count))
@@ -155,10 +169,11 @@ static void parse_fixup(const cli_flag *flag, const char *value, void *field) {
 enum {
     PLAN = COMMAND_PLAN,
     BENCH = COMMAND_BENCH,
+    OCCUPANCY = COMMAND_OCCUPANCY,
     BOTH = PLAN | BENCH,
     TUNE = COMMAND_TUNE,
     PRODUCT = BOTH | TUNE,
-    ALL = PRODUCT | COMMAND_INFO,
+    ALL = PRODUCT | OCCUPANCY | COMMAND_INFO,
 };
 
 #define AT(field) offsetof(options, field)
@@ -176,6 +191,27 @@ static const cli_flag flags[] = {
     {"json-file", "FILE", BENCH, parse_text, AT(json_file), "write JSON there, and print text"},
     {"plot", "FILE", BENCH, parse_text, AT(plot),
      "draw an SVG: the ratios, or times if just one size varies"},
+    {"plot", "FILE", OCCUPANCY, parse_text, AT(plot),
+     "draw an SVG: occupancy against threads, shared memory and registers"},
+
+    HEADING(OCCUPANCY, "A kernel file"),
+    {"entry", "NAME", OCCUPANCY, parse_text, AT(entry), "the kernel, if the file has several"},
+    {"option", "TEXT", OCCUPANCY, parse_compiler_option, AT(compiler_options),
+     "for the compiler, as in --option -DN=8; give it once for each"},
+
+    HEADING(OCCUPANCY, "In place of a file"),
+    {"arch", "NAME", OCCUPANCY, parse_text, AT(architecture),
+     "sm_80, sm_86, sm_87, sm_89 or sm_90"},
+    {"registers", "N", OCCUPANCY, parse_count, AT(registers), "for each thread"},
+    {"barriers", "N", OCCUPANCY, parse_count, AT(barriers), "for each group"},
+    {"units", "N", OCCUPANCY, parse_count, AT(units), "the GPU's SMs, to add its totals"},
+
+    HEADING(OCCUPANCY, "The launch"),
+    {"threads", "N", OCCUPANCY, parse_count, AT(threads), "in a group (the recommended size)"},
+    {"shared-bytes", "SIZE", OCCUPANCY, parse_bytes, AT(shared_bytes),
+     "for each group, beyond what a file declares, such as 4096 or 48KiB (0)"},
+    {"cluster-size", "N", OCCUPANCY, parse_count, AT(cluster_size), "in groups (1)"},
+    {"percent", "N", OCCUPANCY, parse_percent, AT(percent), "the desired occupancy (100)"},
 
     HEADING(BENCH | TUNE, "What to time"),
     {"records", "FILE", TUNE, parse_text, AT(records),
@@ -251,7 +287,7 @@ options brim_parse_options(command_id command, int argc, char **argv) {
             known[count++] = (struct option){flags[index].name, flags[index].value_name != NULL,
                                              NULL, FIRST_FLAG_CODE + index};
 
-    options given = {.top = 6, .rounds = 7, .seed = 1};
+    options given = {.top = 6, .percent = 100, .rounds = 7, .seed = 1};
     given.preference.struct_size = sizeof given.preference;
     given.preference.workspace_limit_bytes = DEFAULT_WORKSPACE_BYTES;
     for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {

@@ -8,11 +8,13 @@ typedef enum command_id {
     COMMAND_INFO = 1,
     COMMAND_PLAN = 2,
     COMMAND_BENCH = 4,
+    COMMAND_OCCUPANCY = 8,
     COMMAND_TUNE = 64,
 } command_id;
 
 enum {
     MAX_PEERS = 8,
+    MAX_COMPILER_OPTIONS = 64,
     DEFAULT_WORKSPACE_BYTES = 32 << 20,
 };
 
@@ -20,6 +22,11 @@ typedef struct cli_peers {
     const char *paths[MAX_PEERS];
     int count;
 } cli_peers;
+
+typedef struct cli_compiler_options {
+    const char *texts[MAX_COMPILER_OPTIONS + 1]; /* NULL ends them */
+    int count;
+} cli_compiler_options;
 
 /* Zero or NULL where a flag was not given, unless its help names a default. */
 typedef struct options {
@@ -40,6 +47,17 @@ typedef struct options {
 
     int32_t top;
     const char *svg;
+
+    const char *entry;
+    cli_compiler_options compiler_options;
+    const char *architecture;
+    int32_t registers;
+    int32_t barriers;
+    int32_t units;
+    int32_t threads;
+    int64_t shared_bytes;
+    int32_t cluster_size;
+    int32_t percent;
 
     cli_peers peers;
     const char *plot;

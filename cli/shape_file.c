@@ -5,13 +5,11 @@
 #include "shape.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum {
-    MAX_FILE_BYTES = 16 << 20,
     MAX_SHAPES = 100000,
     MAX_COLUMNS = 256,
     MAX_CELL_BYTES = 256, /* of a cell that is used; others are cut short unseen */
@@ -59,14 +57,8 @@ static void skip_line(reader *in) {
 }
 
 static char *read_text(const char *path) {
-    FILE *file = fopen(path, "rb");
-    char *text = brim_allocate(MAX_FILE_BYTES + 2, 1);
-    size_t bytes = file ? fread(text, 1, MAX_FILE_BYTES + 1, file) : 0;
-    if (!file || ferror(file))
-        brim_refuse("cannot read %s: %s", path, strerror(errno));
-    fclose(file);
-    if (bytes > MAX_FILE_BYTES)
-        brim_refuse("%s: a shape file may have at most 16 MiB", path);
+    size_t bytes;
+    char *text = brim_read_file(path, "a shape file", &bytes);
     int line = 1;
     for (const char *at = text; at < text + bytes;) {
         int length = mblen(at, (size_t)(text + bytes - at));

@@ -1,8 +1,10 @@
 # Each example checks its own result, and so is a test too.
-foreach(example custom_reduction multiply plan_and_run)
+foreach(example custom_reduction launch_queries multiply plan_and_run)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE brim)
   add_test(NAME example_${example} COMMAND ${example})
+  set_tests_properties(example_${example} PROPERTIES
+                       ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
 endforeach()
 
 find_package(OpenMP COMPONENTS C)
