@@ -7,7 +7,7 @@ import pytest
 from support import machine
 
 
-@pytest.mark.parametrize("name", ["info", "plan", "bench", "tune"])
+@pytest.mark.parametrize("name", ["info", "plan", "bench", "occupancy", "tune"])
 def test_every_flag_is_in_the_help_and_the_manual(command, name):
     assert name in command("--help").stdout
     flags = set(re.findall(r"^  (--[a-z-]+)", command(f"{name} --help").stdout, re.MULTILINE))
