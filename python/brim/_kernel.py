@@ -82,10 +82,9 @@ class DeviceKernel:
     def from_callback(function: Any, name: str = "callback") -> DeviceKernel:
         """A kernel on the CPU, from a C brim_kernel_callback: its address, or a ctypes function."""
         device, handle = open_device("cpu"), c_void_p()
-        try:
-            address = ctypes.cast(function, c_void_p)
-        except ctypes.ArgumentError:
-            raise InvalidArgumentError(f"function ({function!r}) must be a C function") from None
+        if not isinstance(function, int) and not hasattr(function, "argtypes"):
+            raise InvalidArgumentError(f"function ({function!r}) must be a C function")
+        address = ctypes.cast(function, c_void_p)
         library.kernel_from_callback(device.handle, encode(name), address, handle)
         return DeviceKernel(handle, device, function)
 
