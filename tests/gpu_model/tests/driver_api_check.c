@@ -75,6 +75,7 @@ SAME_FIELD(cu_device_resource, multiprocessors, CUdevResource, sm.smCount);
 
 /* cuda.h maps a name to its newest version, so this fails for a symbol that has been superseded. */
 #undef cuEventElapsedTime /* CUDA 12.0 has only the first version, and later drivers keep it */
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 #define TEXT(symbol) #symbol
 #define IS_CURRENT(symbol, parameters)                                                             \
     _Static_assert(sizeof &(symbol) && sizeof #symbol == sizeof TEXT(symbol), #symbol);
