@@ -49,3 +49,7 @@ if(BRIM_TESTS)
   add_subdirectory(tests/gpu_model)
   add_subdirectory(tests/opencl)
 endif()
+
+# For bench/hooks.sh.
+add_executable(hook_overhead EXCLUDE_FROM_ALL bench/hook_overhead.c)
+target_link_libraries(hook_overhead PRIVATE brim)

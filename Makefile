@@ -58,8 +58,8 @@ test-threads: override BRIM_BUILD_DIR := $(BRIM_BUILD_DIR)/tsan
 test-threads:
 	@$(PROVIDE) build
 	$(TOOLS) cmake --preset tsan -B "$(BRIM_BUILD_DIR)"
-	$(BUILD) --target test_cpu_pool test_cpu_neighbour test_cpu_executor
-	$(CTEST) --no-tests=error --tests-regex '^test_cpu_(pool|neighbour|executor)$$'
+	$(BUILD) --target test_cpu_pool test_cpu_neighbour test_cpu_executor test_tools test_tuning
+	$(CTEST) --no-tests=error --tests-regex '^test_(cpu_(pool|neighbour|executor)|tools|tuning)$$'
 
 test-arm: override BRIM_BUILD_DIR := $(BRIM_BUILD_DIR)/arm
 test-arm:

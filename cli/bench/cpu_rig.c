@@ -58,6 +58,7 @@ const bench_rig *brim_cpu_rig(brim_device *device) {
     };
     brim_device_info info = brim_describe_device(device);
     cpu.rotation_bytes = 4 * info.l2_cache_bytes * info.compute_units;
+    cpu.waking_seconds = waking_seconds;
     brim_require(brim_queue_create(device, &cpu.queue));
     return &cpu;
 }

@@ -55,7 +55,7 @@ contender brim_plan_contender(brim_device *device, const workload *work,
 }
 
 static contender enter(const bench_trial *trial, const bench_entry *entry) {
-    if (!entry->solution.kernel)
+    if (!entry->solution.kernel && trial->peer_choices)
         return trial->peer_choices[entry->rank];
     if (trial->bench->given->drop_in)
         return trial->bench->drop_in;

@@ -39,6 +39,7 @@ struct bench_rig {
     brim_queue *queue;
     int64_t rotation_bytes;  /* what passes through the cache before an operand is used again */
     double overhead_seconds; /* about what timing a burst adds to it */
+    double waking_seconds;   /* of untimed calls, before a burst of more than one */
     double rest_share;       /* the rest after a burst, over its length */
     int min_calls;
     bench_pace careful;

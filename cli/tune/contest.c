@@ -30,9 +30,14 @@ typedef struct shape_search {
     const bench_setup *bench;
     workload work;
     const brim_gemm_solution *solutions;
+    int count;
     tuned_shape *result;
     double deadline;
-    double burst_cost;             /* on the host's clock, of one burst of a race */
+    double burst_cost; /* on the host's clock, of one burst of a race */
+    double overhead;   /* the part of that which is not the device's */
+    int brief_calls;
+    double default_seconds; /* these two are from brief bursts */
+    double best_seconds;
     finalist finalists[FINALISTS]; /* the fastest first, and never the default */
     int finalist_count;
 } shape_search;
@@ -57,10 +62,15 @@ static double race_cost(const shape_search *search, int contenders, int rounds) 
     return contenders * (rounds + 1 + WARM_UP_CALLS) * search->burst_cost;
 }
 
-/* Of a burst with its rest, for calls of this length. */
+/* Of a burst with what comes before and after it, for calls of this length. */
+static double cost_of_calls(const bench_rig *rig, double calls, double seconds) {
+    double waking = calls > 1 && rig->waking_seconds > 0 ? rig->waking_seconds + seconds : 0;
+    return waking + calls * seconds * (1 + rig->rest_share);
+}
+
 static double device_cost(const bench_rig *rig, bench_pace pace, double seconds) {
     double calls = fmax(rig->min_calls, fmin(ceil(pace.burst_seconds / seconds), pace.max_calls));
-    return calls * seconds * (1 + rig->rest_share);
+    return cost_of_calls(rig, calls, seconds);
 }
 
 static void consider(shape_search *search, int rank, double seconds) {
@@ -73,44 +83,53 @@ static void consider(shape_search *search, int rank, double seconds) {
         search->finalists[place] = (finalist){rank, seconds};
 }
 
-/* Gives the default's brief time, or NaN if that is wrong. */
-static double survey(shape_search *search, int count) {
+static bool has_time(const shape_search *search, double end, double likely_seconds) {
+    double burst = cost_of_calls(search->work.pool->rig, search->brief_calls, likely_seconds);
+    return brim_clock_seconds() + 2 * (burst + search->overhead) < end;
+}
+
+static double time_briefly(shape_search *search, int rank) {
+    contender who = enter(search, rank);
+    double seconds = leave(search, &who,
+                           brim_time_calls(&search->work, &who, search->brief_calls,
+                                           brief_error * search->best_seconds));
+    search->result->timed++;
+    if (seconds < brief_error * search->default_seconds)
+        consider(search, rank, seconds);
+    search->best_seconds = fmin(search->best_seconds, seconds);
+    return seconds;
+}
+
+/* It also learns what a burst costs. Tells whether the default is right. */
+static bool time_default(shape_search *search) {
     const bench_rig *rig = search->work.pool->rig;
-    tuning_order *order = brim_order_create(search->solutions, count);
+    double start = brim_clock_seconds();
+    contender who = enter(search, 0);
+    bench_timing timing = brim_time_quickly(&search->work, &who);
+    double seconds = leave(search, &who, timing);
+    double overhead = (brim_clock_seconds() - start - WARM_UP_CALLS * seconds) / 2 -
+                      device_cost(rig, rig->quick, seconds);
+    search->overhead = fmax(0, fmin(overhead, rig->careful.burst_seconds));
+    search->burst_cost = device_cost(rig, rig->careful, seconds) + search->overhead;
+    search->brief_calls = timing.calls;
+    search->default_seconds = seconds;
+    search->best_seconds = seconds;
+    search->result->timed = 1;
+    return !isnan(seconds);
+}
+
+static void survey(shape_search *search, double end) {
+    tuning_order *order = brim_order_create(search->solutions, search->count);
     double likely = 0;
     int rank = brim_order_next(order, INFINITY, &likely);
-    double start = brim_clock_seconds();
-    contender who = enter(search, rank);
-    bench_timing first = brim_time_quickly(&search->work, &who);
-    double default_seconds = leave(search, &who, first);
-    double overhead = (brim_clock_seconds() - start - WARM_UP_CALLS * default_seconds) / 2 -
-                      device_cost(rig, rig->quick, default_seconds);
-    overhead = fmax(0, fmin(overhead, rig->careful.burst_seconds));
-    search->burst_cost = device_cost(rig, rig->careful, default_seconds) + overhead;
-    double left = search->deadline - brim_clock_seconds() - race_cost(search, 2, FINAL_ROUNDS);
-    double playoff = race_cost(search, FINALISTS, PLAYOFF_ROUNDS);
-    double end = brim_clock_seconds() + fmax(left - playoff, left / 2);
-    search->result->timed = 1;
-
-    double best = default_seconds;
-    if (isfinite(best))
-        brim_order_learn(order, rank, best);
-    while (isfinite(best) && (rank = brim_order_next(order, best, &likely)) >= 0 &&
-           brim_clock_seconds() + 2 * (first.calls * likely * (1 + rig->rest_share) + overhead) <
-               end) {
-        who = enter(search, rank);
-        double seconds = leave(
-            search, &who, brim_time_calls(&search->work, &who, first.calls, brief_error * best));
-        search->result->timed++;
-        if (isnan(seconds))
-            continue;
-        brim_order_learn(order, rank, seconds);
-        if (seconds < brief_error * default_seconds)
-            consider(search, rank, seconds);
-        best = fmin(best, seconds);
+    brim_order_learn(order, rank, search->default_seconds);
+    while ((rank = brim_order_next(order, search->best_seconds, &likely)) >= 0 &&
+           has_time(search, end, likely)) {
+        double seconds = time_briefly(search, rank);
+        if (!isnan(seconds))
+            brim_order_learn(order, rank, seconds);
     }
     brim_order_free(order);
-    return default_seconds;
 }
 
 /* Leaves each one's time in its place, and gives the largest spread. */
@@ -147,12 +166,15 @@ static int play_off(shape_search *search) {
     return best.rank;
 }
 
-static void decide(shape_search *search, int count) {
+static void decide(shape_search *search) {
     tuned_shape *result = search->result;
     result->outcome = OUTCOME_FAILED;
-    if (isnan(survey(search, count)))
+    if (!time_default(search))
         return;
-    if (result->timed == 1 && count > 1 &&
+    double now = brim_clock_seconds();
+    double left = search->deadline - now - race_cost(search, 2, FINAL_ROUNDS);
+    survey(search, now + fmax(left - race_cost(search, FINALISTS, PLAYOFF_ROUNDS), left / 2));
+    if (result->timed == 1 && search->count > 1 &&
         brim_clock_seconds() + race_cost(search, 2, FINAL_ROUNDS) > search->deadline) {
         result->outcome = OUTCOME_NO_TIME;
         return;
@@ -199,10 +221,11 @@ tuned_shape brim_tune_shape(const bench_setup *bench, const cli_shape *shape, do
         shape_search search = {.bench = bench,
                                .work = brim_workload_create(&pool, shape, bench->given),
                                .solutions = solutions,
+                               .count = count,
                                .result = &result,
                                .deadline =
                                    start + fmin(fmax(share_seconds, 2 * needed), most_seconds)};
-        decide(&search, count);
+        decide(&search);
     }
     if (result.solution.kernel)
         brim_require(brim_gemm_record_solution(bench->device, &problem, &preference,

@@ -8,8 +8,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define DEFAULT_RECORDS "brim-tuning.txt"
+
+/* The most that a shape aims at, unless --budget has more for each. It then keeps within a second.
+ */
+static const double default_share_seconds = 0.9;
 
 static const char *const outcome_names[OUTCOME_COUNT] = {[OUTCOME_NO_TIME] = "no time",
                                                          [OUTCOME_RECORDED_BEFORE] = "tuned before",
@@ -81,6 +86,15 @@ static void open_for_writing(const bench_setup *bench, const char *path) {
     const char *read_only = brim_setting_value("BRIM_TUNE_READ_ONLY");
     if (read_only && strcmp(read_only, "1") == 0)
         brim_refuse("BRIM_TUNE_READ_ONLY pins the records; unset it to tune");
+    static const char *const forcing[] = {
+        "BRIM_GEMM_SCHEDULE", "BRIM_GEMM_LAUNCH",          "BRIM_GEMM_TILE",
+        "BRIM_GEMM_WORKERS",  "BRIM_GEMM_GRID_MULTIPLIER", "BRIM_STREAMK_DATA_PARALLEL"};
+    for (int index = 0; index < COUNT_OF(forcing); index++) {
+        const char *value = brim_setting_value(forcing[index]);
+        if (value && strcasecmp(value, "auto") != 0 && strcmp(value, "0") != 0)
+            brim_refuse("%s forces a choice, which overrides any record; unset it to tune",
+                        forcing[index]);
+    }
     if (brim_tuning_open_records(path, 0) != BRIM_OK)
         brim_refuse("%s", brim_last_error());
     int unapplied = 0;
@@ -120,6 +134,7 @@ static void tune_shapes(bench_setup *bench, const cli_suite *all, tuned_shape *r
             brim_pool_create(brim_open_rig(bench->device, given->busy), &wanted, 1, given);
     double end =
         brim_clock_seconds() + (given->budget_seconds > 0 ? given->budget_seconds : wanted.count);
+    double most_share = fmax(given->budget_seconds / wanted.count, default_share_seconds);
     for (int index = 0, done = 0; index < all->count; index++) {
         const cli_shape *shape = &all->shapes[index];
         if (results[index].outcome == OUTCOME_RECORDED_BEFORE)
@@ -129,7 +144,8 @@ static void tune_shapes(bench_setup *bench, const cli_suite *all, tuned_shape *r
             results[index] = look_up(bench, shape);
         double left = end - brim_clock_seconds();
         if (results[index].outcome != OUTCOME_RECORDED_BEFORE && left > 0)
-            results[index] = brim_tune_shape(bench, shape, left / (wanted.count - done), left);
+            results[index] =
+                brim_tune_shape(bench, shape, fmin(left / (wanted.count - done), most_share), left);
         brim_show_progress(NULL, NULL, 0, 0);
         done++;
     }

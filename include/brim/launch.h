@@ -65,7 +65,8 @@ typedef struct brim_launch_report {
 
 /*
  * Submits a kernel. It never allocates device memory, compiles, synchronises or touches a file, and
- * can be captured in a CUDA graph. `policy` and `report` may be NULL.
+ * can be captured in a CUDA graph. Only a tool's fences wait, and only a tuner saves a record.
+ * `policy` and `report` may be NULL.
  */
 BRIM_API brim_status brim_kernel_launch(const brim_kernel *kernel, brim_queue *queue,
                                         const brim_grid *grid, const brim_argument *arguments,

@@ -168,8 +168,8 @@ BRIM_API brim_status brim_parallel_plan_get_workspace(const brim_parallel_plan *
 
 /*
  * Submits one run. It never allocates device memory, compiles, synchronises or touches a file, and
- * can be captured in a CUDA graph. Every argument is checked before anything is written. `policy`
- * and `report` may be NULL.
+ * can be captured in a CUDA graph. Only a tool's fences wait, and only a tuner saves a record.
+ * Every argument is checked before anything is written. `policy` and `report` may be NULL.
  */
 BRIM_API brim_status brim_parallel_run(const brim_parallel_plan *plan, brim_queue *queue,
                                        const brim_parallel_operands *operands,

@@ -258,7 +258,7 @@ void brim_span_end(const tool_span *span) {
     const brim_tool_callbacks *call = &tool->call;
     const event_kind kind = turn.open.event.kind;
     if (span->has_turn && kind <= EVENT_SCAN && end_of(call, kind) && !call->no_fences) {
-        if (!(tool = fence(tool, span)))
+        if (!fence(tool, span))
             return;
     } else if (span->queue && may_fence_later(tool)) {
         brim_fence_note(span->queue);

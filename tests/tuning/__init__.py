@@ -1,0 +1,1 @@
+"""Tools, the built-in tuner and its records."""
