@@ -70,14 +70,18 @@ def scan(
     """
     if out is not None and op in _INDEXED:
         raise UnsupportedError(f"out must be None for an {op} scan")
-    return _run(_EXCLUSIVE_SCAN if exclusive else _INCLUSIVE_SCAN, x, op, dtype, out, policy)
+    result = _run(_EXCLUSIVE_SCAN if exclusive else _INCLUSIVE_SCAN, x, op, dtype, out, policy)
+    return result if out is None else out
 
 
 def _run(pattern: int, x: Any, op: Operator, dtype: Any, out: Any, policy: Policy | None) -> Any:
     if op not in _OPERATORS:
         raise InvalidArgumentError(f"op ({op!r}) must be one of {', '.join(_OPERATORS)}")
     framework = framework_of(x, "x")
-    dense = _dense(_bytes_for_booleans(x))
+    gives_booleans = _gives_booleans(x, op, dtype, out)
+    if gives_booleans:
+        dtype, out = None, out if out is None else _as_bytes(out)
+    dense = _dense(_zeros_and_ones(x) if _is_boolean(x) else x)
     source = view_of(dense, "x")
     count = math.prod(source.shape)
     shape = () if pattern == _REDUCE else (count,)
@@ -105,8 +109,11 @@ def _run(pattern: int, x: Any, op: Operator, dtype: Any, out: Any, policy: Polic
     library.parallel_run(plan, framework.queue(x).handle, operands, asked, None)
     if op in _INDEXED:
         return result[(*(slice(None),) * len(shape), 0)]
-    keeps_booleans = _is_boolean(x) and out is None and dtype is None and op not in _ARITHMETIC
-    return result.view(x.dtype) if keeps_booleans else result
+    if not gives_booleans:
+        return result
+    if pattern == _EXCLUSIVE_SCAN or count == 0:  # the identity may be a byte of all ones
+        result[(slice(1),) * result.ndim] &= 1
+    return result.view(x.dtype)
 
 
 @functools.cache
@@ -125,14 +132,30 @@ def _plan(device: Device, pattern: int, op: Operator, dtype: DType, input_dtype:
     return plan
 
 
+def _names_booleans(dtype: Any) -> bool:
+    return dtype is bool or dtype is np.bool_ or str(dtype) in ("bool", "torch.bool")
+
+
 def _is_boolean(x: Any) -> bool:
-    return str(x.dtype) in ("bool", "torch.bool")
+    return _names_booleans(getattr(x, "dtype", None))
 
 
-def _bytes_for_booleans(x: Any) -> Any:
-    if not _is_boolean(x):
-        return x
+def _gives_booleans(x: Any, op: Operator, dtype: Any, out: Any) -> bool:
+    if not _is_boolean(x) or op in (*_ARITHMETIC, *_INDEXED):
+        return False
+    return (dtype is None or _names_booleans(dtype)) and (out is None or _is_boolean(out))
+
+
+def _as_bytes(x: Any) -> Any:
     return x.view(np.uint8 if isinstance(x, np.ndarray) else sys.modules["torch"].uint8)
+
+
+def _zeros_and_ones(booleans: Any) -> Any:
+    """NumPy takes any other byte for True as well, and Pillow's bitmaps hold 255."""
+    stored = _as_bytes(booleans)
+    if isinstance(stored, np.ndarray) and np.asarray(stored).max(initial=0) > 1:
+        return booleans.astype(np.uint8)
+    return stored
 
 
 def _is_dense(view: View) -> bool:

@@ -38,6 +38,16 @@ def test_options():
     assert x.tolist() == [100, -56, -63, 37]
 
 
+def test_a_true_counts_as_one():
+    flags = np.array([True, False, True])
+    assert brim.reduce(np.array([2, 0, 255], np.uint8).view(bool)) == 2
+    for op in ("and", "min"):
+        assert brim.scan(flags, op, exclusive=True).view(np.uint8).tolist() == [1, 1, 0]
+    assert brim.reduce(flags[:0], "and", dtype=bool) is np.True_
+    assert brim.scan(flags, "xor", out=flags) is flags
+    assert flags.tolist() == [True, True, False]
+
+
 def test_empty_input():
     empty = np.empty((3, 0), np.float32)
     assert (brim.reduce(empty), brim.reduce(empty, "product")) == (0, 1)
