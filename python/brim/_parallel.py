@@ -164,9 +164,9 @@ def _is_dense(view: View) -> bool:
 
 
 def _dense(x: Any) -> Any:
-    """The array itself, or else a row-major copy."""
+    """The array itself, or else a row-major copy in this machine's byte order."""
     if isinstance(x, np.ndarray):
-        return np.require(x, requirements=["C", "A"])
+        return np.require(x, None if x.dtype.isnative else x.dtype.newbyteorder(), ["C", "A"])
     if _is_dense(view := view_of(x, "x")):
         return x
     if isinstance(x, Array):

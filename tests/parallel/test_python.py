@@ -48,6 +48,12 @@ def test_a_true_counts_as_one():
     assert flags.tolist() == [True, True, False]
 
 
+@pytest.mark.parametrize("dtype", [">i4", ">f4"])
+def test_big_endian_input(dtype):
+    assert brim.reduce(X.astype(dtype)) == X.sum()
+    np.testing.assert_array_equal(brim.scan(X.astype(dtype)), X.cumsum())
+
+
 def test_empty_input():
     empty = np.empty((3, 0), np.float32)
     assert (brim.reduce(empty), brim.reduce(empty, "product")) == (0, 1)
