@@ -49,6 +49,17 @@ BRIM_FUNCTION uint64_t add(uint64_t a, uint64_t b) {
     return a + b;
 }
 
+/* With a zero, this would never end. */
+BRIM_FUNCTION uint32_t common_divisor(uint32_t a, uint32_t b) {
+    while (a != b) {
+        if (a > b)
+            a -= b;
+        else
+            b -= a;
+    }
+    return a;
+}
+
 #define DATA BRIM_GLOBAL float *x, BRIM_GLOBAL const int32_t *y, float scale
 
 BRIM_FUNCTION float scaled_product(int64_t i, DATA) {

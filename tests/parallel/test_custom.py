@@ -133,6 +133,13 @@ def test_atomics(device):
         assert_same(least, rows.min(0))
 
 
+def test_atomics_give_an_operator_only_the_programs_own_values(device):
+    term = Term("common_divisor", value_type="uint32_t", value_bytes=4, commutative=True)
+    values = np.resize(np.array([12, 18, 30], np.uint32), 20_011)
+    plan = Plan(device, REDUCE, term, strategy="atomic")
+    assert_same(plan.run(values, initials=[values[:1]])[0], np.array([6], np.uint32))
+
+
 def test_a_mistake_in_the_source_comes_with_its_line(device):
     if device.name == "cpu":
         with pytest.raises(brim.InvalidArgumentError, match="body_callback must not be NULL"):

@@ -62,14 +62,14 @@ BRIM_FUNCTION void brim_store(int64_t index, brim_value value, BRIM_PARAMETERS) 
 }
 
 #if BRIM_STRATEGY == 3
-/* The first guess is zero, as a plain read would race. A swap fails only if another succeeded. */
+/* The first swap only reads, as a plain read would race. Others fail only if one succeeded. */
 #define BRIM_STORE_ATOMICALLY(k, width, alignment, bits)                                           \
     BRIM_EACH(width) {                                                                             \
         union {                                                                                    \
             uint##bits##_t word;                                                                   \
             brim_result_##k result;                                                                \
-        } seen = {0}, next;                                                                        \
-        for (uint##bits##_t guess = 1; guess != seen.word;) {                                      \
+        } seen = {BRIM_SWAP_IF_##bits(BRIM_OUTPUT(k) + i, 0, 0)}, next;                            \
+        for (uint##bits##_t guess = ~seen.word; guess != seen.word;) {                             \
             guess = seen.word;                                                                     \
             next.result =                                                                          \
                 brim_pack_##k(brim_combine_##k(brim_unpack_##k(seen.result), value.term_##k[i]));  \
