@@ -119,6 +119,12 @@ def policy_struct(policy: Policy | None) -> structs.LaunchPolicy | None:
     """The policy as the C library takes it."""
     if policy is None:
         return None
+    if not isinstance(policy, Policy):
+        raise InvalidArgumentError(f"policy ({policy!r}) must be a brim.Policy")
+    if policy.group_size != "automatic" and not hasattr(policy.group_size, "__index__"):
+        raise InvalidArgumentError(
+            f"group_size ({policy.group_size!r}) must be 'automatic' or a whole number"
+        )
     is_percent = hasattr(policy.occupancy, "__index__")
     if not is_percent and policy.occupancy not in _GOALS:
         raise InvalidArgumentError(

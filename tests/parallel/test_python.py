@@ -67,6 +67,8 @@ def test_empty_input():
     [
         (X, {"op": "mean"}, INVALID, r"op \('mean'\) must be one of sum, product"),
         (X, {"policy": brim.Policy(101)}, INVALID, r"\(101\)"),
+        (X, {"policy": 50}, INVALID, r"policy \(50\) must be a brim.Policy"),
+        (X, {"policy": brim.Policy(group_size="auto")}, INVALID, "must be 'automatic' or a whole"),
         ([1, 2], {}, UNSUPPORTED, r"x \(a list\) must be a NumPy array"),
         (X * 1j, {}, UNSUPPORTED, "must be real"),
         (X * 1.0, {"op": "or"}, UNSUPPORTED, "must be an integer"),
