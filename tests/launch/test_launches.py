@@ -118,6 +118,18 @@ def test_arguments_must_match_a_cuda_kernels_parameters(cuda):
         kernel.launch(grid, data, np.int32(0), queue=brim.Queue("cpu"))
 
 
+def test_an_opencl_kernel_takes_no_number_for_a_buffer():
+    opencl = machine.require_device("opencl")
+    text, data = "kernel void put(global int *x, long n) { *x = n; }", zeros(opencl, 1)
+    for _ in ("compiled", "from the cache"):
+        kernel = brim.DeviceKernel.compile(text, "put", opencl)
+        for index, arguments in enumerate(([np.int64(1), data], [data, data])):
+            with pytest.raises(
+                brim.InvalidArgumentError, match=f"argument {index} of put: its kind"
+            ):
+                kernel.launch(brim.Grid(1, 1), *arguments)
+
+
 def test_a_template_with_options(cuda):
     text = "template <class T> __global__ void put(T *place) { *place = T(VALUE) / 2; }"
     place = brim.Array.from_numpy([0.0], device=cuda)

@@ -57,6 +57,9 @@
     X(KERNEL_NUM_ARGS, 0x1191)                                                                     \
     X(KERNEL_CONTEXT, 0x1193)                                                                      \
     X(KERNEL_PROGRAM, 0x1194)                                                                      \
+    X(KERNEL_ARG_ADDRESS_QUALIFIER, 0x1196)                                                        \
+    X(KERNEL_ARG_ADDRESS_LOCAL, 0x119C)                                                            \
+    X(KERNEL_ARG_ADDRESS_PRIVATE, 0x119E)                                                          \
     X(KERNEL_WORK_GROUP_SIZE, 0x11B0)                                                              \
     X(KERNEL_COMPILE_WORK_GROUP_SIZE, 0x11B1)                                                      \
     X(KERNEL_LOCAL_MEM_SIZE, 0x11B2)                                                               \
@@ -132,6 +135,7 @@ enum {
     X(int32_t, clReleaseProgram, (OPENCL_HANDLE(program)))                                         \
     X(OPENCL_HANDLE(kernel), clCreateKernel, (OPENCL_HANDLE(program), const char *, int32_t *))    \
     X(int32_t, clGetKernelInfo, (OPENCL_HANDLE(kernel), OPENCL_INFO_PARAMETERS))                   \
+    X(int32_t, clGetKernelArgInfo, (OPENCL_HANDLE(kernel), uint32_t, OPENCL_INFO_PARAMETERS))      \
     X(int32_t, clGetKernelWorkGroupInfo,                                                           \
       (OPENCL_HANDLE(kernel), OPENCL_HANDLE(device_id), OPENCL_INFO_PARAMETERS))                   \
     X(int32_t, clSetKernelArg, (OPENCL_HANDLE(kernel), uint32_t, size_t, const void *))            \

@@ -6,6 +6,21 @@
 #define GET_OF_KERNEL(variable, kernel, id, name)                                                  \
     OPENCL_GET(variable, clGetKernelWorkGroupInfo, kernel, id, OPENCL_KERNEL_##name)
 
+static void read_argument_kinds(opencl_kernel *state) {
+    for (int32_t index = 0; index < state->argument_count && index < MAX_KERNEL_ARGUMENTS;
+         index++) {
+        uint32_t space = 0;
+        if (brim_opencl.clGetKernelArgInfo(state->handle, (uint32_t)index,
+                                           OPENCL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space,
+                                           &space, NULL) != OPENCL_SUCCESS)
+            return;
+        state->argument_kinds[index] =
+            space == OPENCL_KERNEL_ARG_ADDRESS_PRIVATE ? BRIM_ARGUMENT_VALUE
+            : space == OPENCL_KERNEL_ARG_ADDRESS_LOCAL ? BRIM_ARGUMENT_LOCAL_MEMORY
+                                                       : BRIM_ARGUMENT_BUFFER;
+    }
+}
+
 /* The local memory is the kernel's own only as long as no argument has been set. */
 static brim_status describe(opencl_kernel *state, brim_kernel *kernel) {
     void *handle = state->handle;
@@ -20,6 +35,7 @@ static brim_status describe(opencl_kernel *state, brim_kernel *kernel) {
     BRIM_TRY(GET_OF_KERNEL(kernel->info.private_memory_bytes, handle, id, PRIVATE_MEM_SIZE));
     state->max_group_size = group_size < INT32_MAX ? (int32_t)group_size : INT32_MAX;
     state->sub_group_size = multiple > 0 ? (int32_t)multiple : 1;
+    read_argument_kinds(state);
     return BRIM_OK;
 }
 

@@ -14,7 +14,8 @@ typedef struct opencl_kernel {
     int32_t argument_count;
     int32_t max_group_size;
     int32_t sub_group_size;
-    size_t required_group_size[3]; /* zeros unless its source fixes it */
+    size_t required_group_size[3];                /* zeros unless its source fixes it */
+    uint8_t argument_kinds[MAX_KERNEL_ARGUMENTS]; /* 0 where the driver does not tell */
 } opencl_kernel;
 
 extern const kernel_backend brim_opencl_kernels;

@@ -43,7 +43,7 @@ static brim_status buffer_at_offset(launch *l, brim_buffer buffer, void **memory
 }
 
 static brim_status set_argument(launch *l, uint32_t index, const brim_argument *argument) {
-    void *handle = ((const opencl_kernel *)l->kernel->state)->handle;
+    const opencl_kernel *state = l->kernel->state;
     void *memory = NULL;
     size_t bytes = (size_t)argument->value_bytes;
     const void *value = argument->value;
@@ -57,7 +57,11 @@ static brim_status set_argument(launch *l, uint32_t index, const brim_argument *
         bytes = sizeof memory;
         value = (const void *)&memory;
     }
-    const int32_t error = brim_opencl.clSetKernelArg(handle, index, bytes, value);
+    /* The driver would take any 8 bytes for a cl_mem, and follow them. */
+    const uint8_t declared = state->argument_kinds[index];
+    const int32_t error = declared && declared != argument->kind
+                              ? OPENCL_INVALID_ARG_SIZE
+                              : brim_opencl.clSetKernelArg(state->handle, index, bytes, value);
     if (error <= OPENCL_INVALID_ARG_INDEX && error >= OPENCL_INVALID_ARG_SIZE)
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "its kind and size (%zu bytes) must be those that the kernel declares",

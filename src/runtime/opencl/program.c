@@ -11,13 +11,14 @@ static brim_status out_of_memory(void) {
 
 /* OpenCL takes its options as one line. NULL if there is no memory. */
 static char *join_options(const char *const *options) {
-    size_t bytes = 1;
+    static const char keep_argument_kinds[] = "-cl-kernel-arg-info";
+    size_t bytes = sizeof keep_argument_kinds;
     for (const char *const *option = options; *option; option++)
         bytes += strlen(*option) + 1;
     char *line = calloc(bytes, 1);
-    char *end = line;
+    char *end = line ? stpcpy(line, keep_argument_kinds) : NULL;
     for (const char *const *option = options; line && *option; option++)
-        end = stpcpy(stpcpy(end, option == options ? "" : " "), *option);
+        end = stpcpy(stpcpy(end, " "), *option);
     return line;
 }
 
