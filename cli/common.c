@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -106,6 +107,13 @@ char *brim_read_file(const char *path, const char *what, size_t *bytes) {
     if (*bytes > MAX_FILE_BYTES)
         brim_refuse("%s: %s may have at most 16 MiB", path, what);
     return text;
+}
+
+bool brim_same_file(const char *path, const char *other_path) {
+    struct stat one;
+    struct stat other;
+    return stat(path, &one) == 0 && stat(other_path, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
 }
 
 FILE *brim_create_file(const char *path) {

@@ -36,6 +36,9 @@ char *brim_format(const char *format, ...) PRINTF_LIKE(1);
 /* A user's file and two NULs after it, to be freed. `what` names its kind if it is refused. */
 char *brim_read_file(const char *path, const char *what, size_t *bytes);
 
+/* False if either is missing. */
+bool brim_same_file(const char *path, const char *other_path);
+
 /* Both die, naming the path, if the file cannot be written. */
 FILE *brim_create_file(const char *path);
 void brim_close_file(FILE *file, const char *path);

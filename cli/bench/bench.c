@@ -9,7 +9,6 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -61,21 +60,14 @@ static void check_options(const options *given, const brim_device_info *device) 
         brim_refuse("--data-parallel overrides every schedule, so --schedules cannot time them");
 }
 
-static bool same_file(const char *path, const char *other_path) {
-    struct stat one;
-    struct stat other;
-    return stat(path, &one) == 0 && stat(other_path, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
 /* Finds out before the work, and without touching it, whether a file may be written. */
 static void check_output(const char *path, const options *given) {
     if (!path)
         return;
     for (int index = 0; index < given->argument_count; index++)
-        if (same_file(path, given->arguments[index]))
+        if (brim_same_file(path, given->arguments[index]))
             brim_refuse("%s is a shape file, and would be overwritten", path);
-    if (given->tuned && same_file(path, given->tuned))
+    if (given->tuned && brim_same_file(path, given->tuned))
         brim_refuse("%s holds the records, and would be overwritten", path);
     char *copy = brim_format("%s", path);
     bool writable =

@@ -22,6 +22,9 @@ static void check_flags(const options *given) {
     if (given->argument_count == 0 &&
         (given->device || given->entry || given->compiler_options.count))
         brim_refuse("--device, --entry and --option need a kernel file in place of --arch");
+    if (given->argument_count == 1 && given->plot &&
+        brim_same_file(given->plot, given->arguments[0]))
+        brim_refuse("%s is the kernel file, and would be overwritten", given->plot);
 }
 
 static brim_status describe(const survey *result, int32_t registers, brim_kernel **kernel) {

@@ -16,8 +16,21 @@ enum {
     NAME_MATCH = 4
 };
 
+/* A copy, to be freed, with blanks in place of comments. */
+static char *without_comments(const char *text) {
+    char *code = brim_format("%s", text);
+    for (char *slash = code; (slash = strchr(slash, '/')); slash++) {
+        const char *close = slash[1] == '*' ? strstr(slash + 2, "*/") : NULL;
+        if (close || slash[1] == '/')
+            memset(slash, ' ', close ? (size_t)(close + 2 - slash) : strcspn(slash, "\n"));
+    }
+    return code;
+}
+
 /* For a file that has just one. */
-static char *only_kernel(const char *path, const char *text) {
+static char *only_kernel(const char *path, const char *source) {
+    char *code = without_comments(source);
+    const char *text = code;
     regex_t heading;
     regmatch_t matches[NAME_MATCH + 1];
     char *name = NULL;
@@ -32,6 +45,7 @@ static char *only_kernel(const char *path, const char *text) {
         name = next;
     }
     regfree(&heading);
+    free(code);
     if (!name)
         brim_refuse("%s has no plain __global__ or __kernel function; name one with --entry", path);
     return name;

@@ -9,7 +9,7 @@ from support import machine
 
 NUMBERS = "occupancy --arch sm_90 --threads 256 --registers 33 --shared-bytes 0"
 KERNEL = """
-// The kernel (below) is bounded.
+/* __global__ void old(); // */ // This kernel copies (part of) x.
 template <int> __device__ void helper() {}
 extern "C" __global__ void __launch_bounds__(2 * (BOUND), 1)
 bounded(float *x) {
@@ -114,6 +114,12 @@ def test_a_name_stays_text_in_the_plot(compiled, tmp_path):
     picture = ElementTree.parse(tmp_path / "plot.svg").getroot()
     assert picture[0].text.startswith("plain<1&3> on h100")
     assert sum(element.tag.endswith("circle") for element in picture) == 3
+
+
+def test_the_plot_never_replaces_the_kernel_file(compiled, tmp_path):
+    path = tmp_path / "kernel.cu"
+    assert "would be overwritten" in compiled(KERNEL, "--plot", path, status=2)
+    assert path.read_text() == KERNEL
 
 
 def test_a_file_that_will_not_do_is_refused(compiled):
