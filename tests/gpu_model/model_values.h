@@ -20,6 +20,14 @@ void cell_load(uint64_t address, uint64_t *low, uint64_t *high);
 void cell_store(uint64_t address, uint64_t low, uint64_t high);
 uint64_t counter_exchange_if(uint64_t address, uint64_t expected, uint64_t value);
 uint32_t word_exchange_if(uint64_t address, uint32_t expected, uint32_t value);
+void take_from_later_lane(void *number, uint32_t bytes, uint32_t distance);
+
+#define from_later_lane(number, distance)                                                          \
+    __extension__({                                                                                \
+        __typeof__(number) taken = (number);                                                       \
+        take_from_later_lane(&taken, sizeof taken, distance);                                      \
+        taken;                                                                                     \
+    })
 
 #define add_atomically(address, amount)                                                            \
     do {                                                                                           \

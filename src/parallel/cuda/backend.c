@@ -11,7 +11,6 @@
 extern const char brim_parallel_cuda_text[];
 
 enum {
-    USUAL_GROUP_SIZE = 256,
     WARP_THREADS = 32,
     FOR_WAVES = 8, /* so that groups which start late or run slowly cost little */
 };

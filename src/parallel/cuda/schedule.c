@@ -15,8 +15,9 @@ enum {
     CLUSTER_REDUCTION_TILE_LEAVES = 2048,
     CLUSTER_SCAN_TILE_LEAVES = 1024,
 
-    MIN_TICKETED_TILE_LEAVES = 1024, /* of a reduction: fewer groups then queue at the counter */
-    PREFETCHING_GROUPS = 128,        /* more of them would slow the kernel that is still running */
+    MIN_TICKETED_TILE_LEAVES = 1024,  /* of a reduction: fewer groups then queue at the counter */
+    MAX_REDUCTION_TILE_LEAVES = 2048, /* what the usual group loads at once */
+    PREFETCHING_GROUPS = 128,         /* more of them would slow the kernel that is still running */
     MAX_REDUCTION_CHUNKS = 1024,
     MAX_ATOMIC_CHUNKS = 256,
     SECOND_KERNEL_LEAVES = 1 << 21,
@@ -92,8 +93,10 @@ static void cut(parallel_work *work, const leaf_shape *leaf, int64_t leaves, int
 static void cut_reduction(parallel_work *work, const leaf_shape *leaf, int64_t leaves,
                           brim_strategy strategy) {
     const bool small = leaves <= (int64_t)MAX_CLUSTER_CHUNKS * CLUSTER_REDUCTION_TILE_LEAVES;
-    const int64_t tile = small ? spread(leaf, leaves, MAX_CLUSTER_CHUNKS, MIN_TILE_LEAVES)
-                               : spread(leaf, leaves, SPREAD_GROUPS, MIN_TICKETED_TILE_LEAVES);
+    const int64_t tile =
+        least(small ? spread(leaf, leaves, MAX_CLUSTER_CHUNKS, MIN_TILE_LEAVES)
+                    : spread(leaf, leaves, SPREAD_GROUPS, MIN_TICKETED_TILE_LEAVES),
+              MAX_REDUCTION_TILE_LEAVES);
     const int64_t chunks =
         strategy == BRIM_STRATEGY_ATOMIC ? MAX_ATOMIC_CHUNKS : MAX_REDUCTION_CHUNKS;
     cut(work, leaf, leaves, tile, double_up(tile, divide_up(leaves, chunks), INT64_MAX));

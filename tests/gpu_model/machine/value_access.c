@@ -2,6 +2,8 @@
 #include "memory.h"
 #include "model_values.h"
 
+#include <string.h>
+
 uint32_t group_size(void) {
     return (uint32_t)the_launch.threads;
 }
@@ -55,4 +57,14 @@ uint32_t word_exchange_if(uint64_t address, uint32_t expected, uint32_t value) {
     const uint32_t before = *word;
     *word = before == expected ? value : before;
     return before;
+}
+
+/* A lane with none so far after it keeps its own. */
+void take_from_later_lane(void *number, uint32_t bytes, uint32_t distance) {
+    const uint32_t lane = running->thread % WARP_THREADS + distance;
+    lane_words words = {0};
+    memcpy(words, number, bytes);
+    const lane_words *lanes = warp_exchange(words);
+    if (lane < WARP_THREADS)
+        memcpy(number, lanes[lane], bytes);
 }

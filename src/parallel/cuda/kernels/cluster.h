@@ -15,26 +15,34 @@ DEVICE int is_cluster(const parallel_work *work) {
 DEVICE void expect_totals(uint32_t count) {
     if (own_thread() == 0) {
         barrier_init(shared_base() + INBOX_BARRIER_OFFSET, 1);
-        barrier_arrive_expecting(shared_base() + INBOX_BARRIER_OFFSET, count * sizeof(brim_value));
         fence_barrier_init();
     }
     sync_warp();
     cluster_arrive_relaxed();
     cluster_wait();
+    if (own_thread() == 0)
+        barrier_arrive_expecting(shared_base() + INBOX_BARRIER_OFFSET, count * sizeof(brim_value));
 }
 
-/* By one thread. The total goes to this group's place in the inbox of group `rank`. */
-DEVICE void send_total(const parallel_work *work, uint32_t total, uint32_t rank) {
-    const value_word *words = (const value_word *)value_at(total, 0);
+/* By one thread. A total goes to this group's place in the inbox of group `rank`. */
+DEVICE void send_words(const parallel_work *work, const value_word *words, uint32_t rank) {
     const uint32_t peer = peer_address(shared_base(), rank);
     const uint32_t place = peer + work->inbox_offset + group_index() * sizeof(brim_value);
     for (uint32_t i = 0; i < VALUE_WORDS; i++)
         peer_send(place + 4 * i, words[i], peer + INBOX_BARRIER_OFFSET);
 }
 
+DEVICE void send_total(const parallel_work *work, uint32_t total, uint32_t rank) {
+    send_words(work, (const value_word *)value_at(total, 0), rank);
+}
+
+DEVICE void await_totals(void) {
+    barrier_wait_for_peers(shared_base() + INBOX_BARRIER_OFFSET, 0);
+}
+
 /* Gives the root of the tree of the expected totals. */
 DEVICE uint32_t receive_totals(const parallel_work *work, uint32_t count, BRIM_PARAMETERS) {
-    barrier_wait_for_peers(shared_base() + INBOX_BARRIER_OFFSET, 0);
+    await_totals();
     return sweep_up(work->inbox_offset, count, BRIM_ARGUMENTS);
 }
 

@@ -10,6 +10,7 @@ DEVICE void run_problem(const parallel_work *work, BRIM_PARAMETERS) {
          index += step)
         brim_body(index, BRIM_ARGUMENTS);
 #elif BRIM_PATTERN == PATTERN_REDUCE
+    prepare_reduction(work, brim_count, BRIM_ARGUMENTS);
     run_reduction(work, brim_count, BRIM_ARGUMENTS);
 #else
     run_scan(work, brim_count, BRIM_ARGUMENTS);

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#define USUAL_GROUP_SIZE 256
+
 /* A step of a tree joins 2^this values, which a thread holds at once. */
 #define TREE_RUN_BITS(value_bytes)                                                                 \
     ((value_bytes) <= 4 ? 4 : (value_bytes) <= 8 ? 3 : (value_bytes) <= 32 ? 2 : 1)

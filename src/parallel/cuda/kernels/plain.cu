@@ -126,8 +126,18 @@ DEVICE void store_results(int64_t first, uint32_t count, uint32_t leaves, uint32
 
 #include "parallel/cuda/kernels/reduce.h"
 #include "parallel/cuda/kernels/scan.h"
+#if FAMILY != FAMILY_indexed
+#include "parallel/cuda/kernels/reduce_swiftly.h"
+#endif
 
 DEVICE void reduce_plainly(BRIM_PARAMETERS) {
+    prepare_reduction(&plain->work, plain->count, plain);
+#if FAMILY != FAMILY_indexed
+    if (can_reduce_swiftly(plain)) {
+        reduce_swiftly(plain);
+        return;
+    }
+#endif
     run_reduction(&plain->work, plain->count, plain);
 }
 

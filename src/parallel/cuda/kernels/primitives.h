@@ -82,6 +82,9 @@ DEVICE uint32_t word_exchange_if(uint64_t address, uint32_t expected, uint32_t v
     return atomicCAS((unsigned *)global_target(address, 4), expected, value);
 }
 
+/* The number of 4 or 8 bytes that lane + `distance` gave. The whole warp must call it. */
+#define from_later_lane(number, distance) __shfl_down_sync(0xffffffffU, number, distance)
+
 /* For a float, a double or an unsigned integer of 4 or 8 bytes. */
 #define add_atomically(address, amount)                                                            \
     atomicAdd((decltype(amount) *)global_target(address, 4), amount)

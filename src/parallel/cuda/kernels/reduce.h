@@ -40,7 +40,7 @@ DEVICE uint32_t reduce_tile(const parallel_work *work, uint32_t leaves, uint64_t
 DEVICE uint32_t reduce_chunk(const parallel_work *work, int64_t first, int64_t count,
                              uint64_t *counted, BRIM_PARAMETERS) {
     const int32_t step = (int32_t)work->tile_leaves * LEAF_ELEMENTS;
-    const int takes_ticket = own_thread() == 0 && work->stage == STAGE_ALL && work->chunks > 1;
+    const int takes_ticket = own_thread() == 0 && takes_tickets(work);
     const uint64_t seen = takes_ticket ? announce_group(work) : 0;
     NO_UNROLL for (uint64_t tile = 0;; tile++, first += step, count -= step) {
         const uint32_t live = (uint32_t)clamp_count(count, step);
@@ -66,6 +66,14 @@ DEVICE uint32_t reduce_slots(const parallel_work *work, BRIM_PARAMETERS) {
     }
 }
 
+/* Whether thread 0 has the last ticket, in `counted`. If so, the counter is cleared. */
+DEVICE int is_last_group(const parallel_work *work, uint64_t counted) {
+    const int is_last = counted == COUNTER_TAG + work->chunks - 1;
+    if (is_last)
+        counter_store(work->workspace, 0);
+    return (int)tell_group(is_last);
+}
+
 /* Hands on the total of a chunk. The group that goes on to reduce them all gets theirs; others, 0.
  */
 DEVICE uint32_t join_chunks(const parallel_work *work, uint32_t total, uint64_t counted,
@@ -80,23 +88,26 @@ DEVICE uint32_t join_chunks(const parallel_work *work, uint32_t total, uint64_t 
     } else if (own_thread() == 0 && work->stage != STAGE_FINISH) {
         publish_value(work, group_index(), total);
     }
-    if (work->stage == STAGE_ALL ? !tell_group(counted == COUNTER_TAG + work->chunks - 1)
-                                 : work->stage != STAGE_FINISH)
+    if (work->stage == STAGE_ALL ? !is_last_group(work, counted) : work->stage != STAGE_FINISH)
         return 0;
-    if (own_thread() == 0 && work->stage == STAGE_ALL)
-        counter_store(work->workspace, 0);
     return reduce_slots(work, BRIM_ARGUMENTS);
 }
 
-DEVICE void run_reduction(const parallel_work *work, int64_t count, BRIM_PARAMETERS) {
-    keep_own_place();
+/* What a group does while the previous kernel ends. */
+DEVICE void prepare_reduction(const parallel_work *work, int64_t count, BRIM_PARAMETERS) {
     const int64_t first = group_index() * work->chunk_elements;
-    count = count - first < work->chunk_elements ? count - first : work->chunk_elements;
+    keep_own_place();
     if (work->stage != STAGE_FINISH && group_index() < work->prefetching_groups)
-        prefetch_elements(first, clamp_count(count, (int32_t)work->tile_leaves * LEAF_ELEMENTS),
+        prefetch_elements(first,
+                          clamp_count(count - first, (int32_t)work->tile_leaves * LEAF_ELEMENTS),
                           BRIM_ARGUMENTS);
     if (is_cluster(work))
         expect_totals(group_index() == 0 ? work->chunks : 0);
+}
+
+DEVICE void run_reduction(const parallel_work *work, int64_t count, BRIM_PARAMETERS) {
+    const int64_t first = group_index() * work->chunk_elements;
+    count = count - first < work->chunk_elements ? count - first : work->chunk_elements;
     wait_for_previous_kernel();
     allow_next_kernel();
     uint64_t counted = 0;

@@ -81,10 +81,6 @@ DEVICE void leave_scan(const parallel_work *work, int is_last) {
         cell_store(cell, 0, 0);
 }
 
-DEVICE int takes_tickets(const parallel_work *work) {
-    return work->stage == STAGE_ALL && work->chunks > 1;
-}
-
 /* Waits for the previous kernel, and gives the group its tile. */
 DEVICE uint32_t claim_tile(const parallel_work *work, int64_t count, BRIM_PARAMETERS) {
     const int64_t guess = group_index() * work->chunk_elements;

@@ -21,6 +21,10 @@ DEVICE uint64_t cell_address(const parallel_work *work, uint32_t slot, uint32_t 
            ((uint64_t)slot * VALUE_CELLS + cell) * SLOT_CELL_BYTES;
 }
 
+DEVICE int takes_tickets(const parallel_work *work) {
+    return work->stage == STAGE_ALL && work->chunks > 1;
+}
+
 DEVICE uint64_t mark_of(const parallel_work *work) {
     return work->stage == STAGE_ALL ? COUNTER_TAG : 0;
 }
@@ -53,6 +57,16 @@ DEVICE uint64_t await_cell(const parallel_work *work, uint64_t address) {
     return bits;
 }
 
+/* For a cell's only reader, whose first look gave `bits` and `mark`. Clears the tag. */
+DEVICE uint64_t take_cell(const parallel_work *work, uint64_t address, uint64_t bits,
+                          uint64_t mark) {
+    if (mark != mark_of(work))
+        bits = await_cell(work, address);
+    if (mark_of(work))
+        cell_store(address, 0, 0);
+    return bits;
+}
+
 /* The group reads `count` slots from `first`, as their only reader, and clears them. */
 DEVICE void take_slots(const parallel_work *work, uint32_t first, uint32_t count, uint32_t values) {
     const uint32_t cells = count * VALUE_CELLS;
@@ -62,13 +76,9 @@ DEVICE void take_slots(const parallel_work *work, uint32_t first, uint32_t count
         uint64_t marks[CELLS_IN_FLIGHT] = {0};
         EACH_IN_FLIGHT (i, cell, CELLS_IN_FLIGHT, base, cells)
             cell_load(cell_address(work, first, cell), &bits[i], &marks[i]);
-        EACH_IN_FLIGHT (i, cell, CELLS_IN_FLIGHT, base, cells) {
-            const uint64_t address = cell_address(work, first, cell);
+        EACH_IN_FLIGHT (i, cell, CELLS_IN_FLIGHT, base, cells)
             keep_cell(values, cell,
-                      marks[i] == mark_of(work) ? bits[i] : await_cell(work, address));
-            if (mark_of(work))
-                cell_store(address, 0, 0);
-        }
+                      take_cell(work, cell_address(work, first, cell), bits[i], marks[i]));
     }
 }
 
