@@ -5,15 +5,16 @@
 #include "common.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <time.h>
 
 enum {
-    FIRST_POWER = 26,
-    LAST_POWER = 28,
-    ROUNDS = 15,
+    FIRST_POWER = 27,
+    LAST_POWER = 29,
+    ROUNDS = 9,
     READERS = 5, /* which go through 1, 2, 4, 8 and 16 pages at once */
     PAGE_BYTES = 4096,
-    BLOCK_BYTES = PAGE_BYTES << (READERS - 1),
+    BLOCK_BYTES = 1 << 20, /* what a thread claims at a time */
 };
 
 #ifdef __AVX512F__
@@ -25,11 +26,11 @@ typedef uint64_t vector __attribute__((vector_size(16), may_alias));
 #endif
 
 typedef struct reading {
-    pthread_t thread;
-    const vector *begin;
-    const vector *end;
+    const vector *data;
+    int64_t blocks;
     int64_t pages;
-    volatile vector seen; /* so that the loads stay */
+    _Atomic int64_t claimed;
+    _Atomic uint64_t seen; /* so that the loads stay */
 } reading;
 
 static double seconds_now(void) {
@@ -38,38 +39,40 @@ static double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static void *read_share(void *argument) {
-    reading *job = argument;
+static vector read_block(const vector *block, int64_t pages) {
     const int64_t page = PAGE_BYTES / sizeof(vector);
-    const int64_t step = job->pages * page;
+    const int64_t step = pages * page;
     vector seen = {0};
-    for (const vector *first = job->begin; first < job->end; first += step) {
+    for (const vector *first = block; first < block + BLOCK_BYTES / sizeof seen; first += step) {
         for (const vector *top = first; top < first + page; top += 4) {
             for (const vector *at = top; at < top + step; at += page)
                 seen |= (at[0] | at[1]) | (at[2] | at[3]);
         }
     }
-    job->seen = seen;
+    return seen;
+}
+
+static void *read_blocks(void *argument) {
+    reading *job = argument;
+    vector seen = {0};
+    for (int64_t block = job->claimed++; block < job->blocks; block = job->claimed++)
+        seen |= read_block(job->data + block * (BLOCK_BYTES / sizeof seen), job->pages);
+    for (size_t i = 0; i < sizeof seen / sizeof seen[0]; i++)
+        job->seen |= seen[i];
     return NULL;
 }
 
 static double time_reading(const float *elements, int64_t count, int32_t threads, int64_t pages) {
-    const int64_t blocks = count * (int64_t)sizeof *elements / BLOCK_BYTES;
-    const int64_t block = BLOCK_BYTES / sizeof(vector);
-    const vector *all = (const vector *)elements;
-    reading jobs[threads];
+    reading job = {.data = (const vector *)elements,
+                   .blocks = count * (int64_t)sizeof *elements / BLOCK_BYTES,
+                   .pages = pages};
+    pthread_t helpers[threads];
     const double start = seconds_now();
-    for (int32_t i = threads - 1; i >= 0; i--) {
-        jobs[i] = (reading){.begin = all + blocks * i / threads * block,
-                            .end = all + blocks * (i + 1) / threads * block,
-                            .pages = pages};
-        if (i > 0)
-            require(pthread_create(&jobs[i].thread, NULL, read_share, &jobs[i]) == 0,
-                    "a thread did not start");
-    }
-    read_share(&jobs[0]);
     for (int32_t i = 1; i < threads; i++)
-        pthread_join(jobs[i].thread, NULL);
+        require(pthread_create(&helpers[i], NULL, read_blocks, &job) == 0, "no thread would start");
+    read_blocks(&job);
+    for (int32_t i = 1; i < threads; i++)
+        pthread_join(helpers[i], NULL);
     return seconds_now() - start;
 }
 

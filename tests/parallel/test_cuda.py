@@ -39,13 +39,17 @@ def noise(term, count):
 
 def borders(device):
     """Each side of one tile, of one cluster, and on a card of every later change of schedule."""
-    powers = (11, 14, 16, 17) if machine.is_model(device) else range(11, 25)
+    powers = (11, 14, 15, 16, 17) if machine.is_model(device) else range(11, 25)
     return [2**power + step for power in powers for step in (0, 1)]
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_sum_is_the_pairwise_tree(cuda, strategy):
-    for term, counts in ((SUM, borders(cuda)), (WIDE, [1000, 33_333])):
+    for term, counts in (
+        (SUM, borders(cuda)),
+        (Term("sum", "fp64"), [1024, 40_001]),
+        (WIDE, [1000, 33_333]),
+    ):
         plan = plan_for(cuda, REDUCE, term, strategy=strategy)
         for count in counts:
             values = noise(term, count)

@@ -23,7 +23,7 @@ enum {
     SECOND_KERNEL_LEAVES = 1 << 21,
 
     /* Past this a scan is far larger than L2, and three groups fill a unit's shared memory. */
-    STREAMING_SCAN_LEAVES = 1 << 22,
+    STREAMING_SCAN_LEAVES = 1 << 23,
     STREAMING_SCAN_TILE_LEAVES = 3584,
 
     SMALL_VALUE_BYTES = 32,
@@ -113,10 +113,9 @@ static int64_t scan_tile(const leaf_shape *leaf, int64_t leaves) {
         return spread(leaf, leaves, MAX_CLUSTER_CHUNKS, MIN_TILE_LEAVES);
     if (leaves > STREAMING_SCAN_LEAVES && leaf->pack_bytes == 16 && leaf->value_bytes == 4)
         return STREAMING_SCAN_TILE_LEAVES;
-    /* Tiles of the largest size wait until there are several for each unit. */
+    /* Long tiles wait until there are several for each unit. */
     const int64_t tile = spread(leaf, leaves, SPREAD_GROUPS, MIN_TILE_LEAVES);
-    const bool is_largest = tile == brim_cuda_most_leaves(leaf) && tile > MIN_TILE_LEAVES;
-    return is_largest && leaves <= tile * SPREAD_GROUPS ? tile / 2 : tile;
+    return tile / 2 > MIN_TILE_LEAVES && leaves <= tile * SPREAD_GROUPS ? tile / 2 : tile;
 }
 
 /* Wide digits mean fewer waits in a row, and more slots for each tile to read. */
