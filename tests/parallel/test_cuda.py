@@ -89,14 +89,24 @@ def test_order_is_kept_across_the_levels_of_a_scan(cuda):
 
 @REDUCE_AND_SCAN
 @pytest.mark.parametrize("strategy", STRATEGIES[1:])
-def test_no_tag_outlives_its_launch(cuda, pattern, strategy):
-    plan, count, lab = plan_for(cuda, pattern, WIDE, strategy=strategy), 1200, HostLab(cuda)
-    values = upload(cuda, noise(WIDE, count)).buffer
+@pytest.mark.parametrize(("term", "count"), [(SUM, 8192), (WIDE, 1200)], ids=["built-in", "text"])
+def test_no_tag_outlives_its_launch(cuda, pattern, strategy, term, count):
+    plan, lab = plan_for(cuda, pattern, term, strategy=strategy), HostLab(cuda)
+    values = upload(cuda, noise(term, count)).buffer
     workspace = Guarded(lab, plan.workspace_bytes(count)).buffer
-    plan.submit(count, [values], [Guarded(lab, values.nbytes).buffer], workspace)
+    output = Guarded(lab, values.nbytes).buffer
+    plan.submit(count, [values], [output], workspace)
     words = workspace.read().view(np.uint64)
     assert (words == 0).any()
     assert not (words - np.uint64(TAG) < 2**48).any()
+
+
+@REDUCE_AND_SCAN
+def test_a_workspace_serves_every_smaller_count(cuda, pattern):
+    counts = sorted({2**power + step for power in range(36) for step in (-1, 0, 1)})
+    for term in (SUM, Term("argmin", "int8"), AFFINE, WIDE):
+        sizes = [plan_for(cuda, pattern, term).workspace_bytes(count) for count in counts]
+        assert sizes == sorted(sizes)
 
 
 CLASHING = """

@@ -17,7 +17,7 @@ enum {
 
     MIN_TICKETED_TILE_LEAVES = 1024,  /* of a reduction: fewer groups then queue at the counter */
     MAX_REDUCTION_TILE_LEAVES = 2048, /* what the usual group loads at once */
-    PREFETCHING_GROUPS = 128,         /* more of them would slow the kernel that is still running */
+    PREFETCHING_GROUPS = 128,         /* of a reduction: about one on each unit */
     MAX_REDUCTION_CHUNKS = 1024,
     MAX_ATOMIC_CHUNKS = 256,
     SECOND_KERNEL_LEAVES = 1 << 21,
@@ -66,7 +66,10 @@ int32_t brim_cuda_most_leaves(const leaf_shape *leaf) {
     const int32_t bytes = leaf->value_bytes <= SMALL_VALUE_BYTES ? TILE_BYTES : TILE_BYTES * 3 / 4;
     const int32_t each =
         leaf->pack_bytes > leaf->value_bytes ? leaf->pack_bytes : leaf->value_bytes;
-    return (int32_t)double_up(1, bytes / each / 2 + 1, INT32_MAX);
+    int32_t leaves = 1;
+    while (2 * leaves * each <= bytes)
+        leaves *= 2;
+    return leaves;
 }
 
 int64_t brim_cuda_most_in_cluster(const brim_parallel_plan *plan, const leaf_shape *leaf) {
@@ -135,6 +138,17 @@ static void cut_scan(parallel_work *work, const leaf_shape *leaf, int64_t leaves
     work->tree_offset = work->inbox_offset + tree_bytes(leaf, inbox);
 }
 
+/* For any count up to this one, so that a workspace also serves every smaller count. */
+static int64_t most_chunks(const brim_parallel_plan *plan, const leaf_shape *leaf, int64_t leaves) {
+    const int64_t longest = brim_cuda_most_leaves(leaf);
+    const int64_t of_shortest = divide_up(leaves, least(MIN_TILE_LEAVES, longest));
+    if (!parallel_is_scan(plan))
+        return least(of_shortest, MAX_REDUCTION_CHUNKS);
+    const int64_t of_longest = divide_up(leaves, longest);
+    return of_longest > 2 * (int64_t)SPREAD_GROUPS ? of_longest
+                                                   : least(of_shortest, 2 * (int64_t)SPREAD_GROUPS);
+}
+
 static parallel_stage first_stage(const brim_parallel_plan *plan, const parallel_work *work,
                                   int64_t leaves, int32_t cluster_size) {
     const bool scans = parallel_is_scan(plan);
@@ -164,7 +178,7 @@ parallel_schedule brim_cuda_schedule(const brim_parallel_plan *plan, const leaf_
         work->packs_offset = (uint32_t)schedule.shared_bytes;
         schedule.shared_bytes += (int64_t)work->tile_leaves * leaf->pack_bytes;
     }
-    const int64_t slots = (int64_t)work->chunks - parallel_is_scan(plan);
+    const int64_t slots = most_chunks(plan, leaf, leaves);
     if (work->chunks > 1 && work->stage != STAGE_ATOMIC)
         schedule.workspace_bytes =
             FIRST_SLOT_OFFSET + slots * SLOT_CELLS(leaf->value_bytes) * SLOT_CELL_BYTES;
