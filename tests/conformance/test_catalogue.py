@@ -108,6 +108,29 @@ def test_row_with_an_epilogue_in_exact_allocations(row):
     run_ways(trial, ways, HostLab(row.device, guard_bytes=0))
 
 
+@pytest.mark.sanitizer
+@pytest.mark.parametrize("axis", ["m", "n"])
+def test_row_with_a_bias_and_an_activation(row, axis):
+    """On CUDA the bias passes through the buffer of the store, and here a worker has many tiles."""
+    generator = row.random("bias", axis)
+    variant = generator.choice(row.variants(4, "bias"))
+    activations = [None] if numerics.is_complex(variant.dtype) else numerics.ACTIVATIONS
+    trial = Trial(
+        row,
+        variant._replace(cluster=(1, 1)),
+        "data-parallel-and-two-tile",
+        few_workers=True,
+        data="normal",
+        alpha=0.125,
+        beta=generator.choice([0, 0.5]),
+        bias=axis,
+        activation=generator.choice(activations),
+    )
+    way = generator.choice([way for way in trial.ways() if way.fixup != "cluster"])
+    product = Product(row.device, trial.case, HostLab(row.device, guard_bytes=0))
+    product.verify(trial.solution(way))
+
+
 def test_preference_forces_every_way(row):
     (variant,) = row.variants(1, "forced")
     trial = Trial(row, variant._replace(cluster=(1, 1)), "data-parallel-and-two-tile")

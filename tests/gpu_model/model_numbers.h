@@ -38,12 +38,12 @@ static inline float float_erf(float x) {
     return __builtin_erff(x);
 }
 
-static inline float float_exp(float x) {
-    return __builtin_expf(x);
+static inline float float_exp2(float x) {
+    return x < -126 ? 0 : __builtin_exp2f(x);
 }
 
-static inline float float_divide(float a, float b) {
-    return b > 0x1p126F ? a * 0 : a / b;
+static inline float float_reciprocal(float x) {
+    return __builtin_fabsf(x) > 0x1p126F ? 0 : 1 / x;
 }
 
 static inline uint32_t funnel_shift(uint32_t low, uint32_t high, uint32_t bits) {

@@ -78,6 +78,7 @@ void fence_async_proxy(void);
 void tma_prefetch_map(const void *map);
 void tma_prefetch_to_l2(const void *map, int32_t x, int32_t y, int32_t z);
 void prefetch_to_l2(uint64_t address, uint32_t bytes);
+void prefetch_line_to_l2(uint64_t address);
 void tma_load(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z, uint32_t mbarrier);
 void tma_load_multicast(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z,
                         uint32_t mbarrier, uint32_t ranks);

@@ -286,12 +286,14 @@ static float store_ns(const run_shape *run) {
     if (!stages_over_staging(run->candidate) &&
         staging_bytes(cuda_task_of(run->task), run->candidate) < STAGING_BYTES)
         ns *= c->lean_store;
-    const float earlier = ns * (run->unit.segments - 1) * exposure(run);
+    /* Another consumer hides little of an activation, which takes all of a unit's arithmetic. */
+    const float activation = run->area * activation_element_ns(c, run->task->problem->activation);
+    const float earlier = (ns * exposure(run) + activation) * (run->unit.segments - 1);
     if (solution->fixup == BRIM_FIXUP_CLUSTER || solution->fixup == BRIM_FIXUP_SECOND_KERNEL)
         return earlier;
     const float last_wave =
         least(run->running, (float)run->candidate->partition.tiles * (float)run->groups);
-    return earlier + ns + c->store_all * last_wave * run->area * run->filled;
+    return earlier + activation + ns + c->store_all * last_wave * run->area * run->filled;
 }
 
 static float fixup_ns(const run_shape *run) {

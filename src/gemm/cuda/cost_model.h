@@ -33,6 +33,12 @@ static inline float store_element_ns(const cuda_costs *c, int32_t path, int32_t 
                                       : c->thread_store_element;
 }
 
+static inline float activation_element_ns(const cuda_costs *c, brim_activation activation) {
+    return activation == BRIM_ACTIVATION_GELU   ? c->erf_element
+           : activation >= BRIM_ACTIVATION_SILU ? c->gate_element
+                                                : 0;
+}
+
 /* One instruction each, which fminf and fmaxf are not. */
 static inline float least(float a, float b) {
     return a < b ? a : b;

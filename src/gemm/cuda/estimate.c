@@ -18,6 +18,7 @@ outline brim_cuda_outline(const gemm_task *task, const brim_gemm_preference *pre
     outline o = {.sizes = {(float)problem->m, (float)problem->n},
                  .fixed_ns = packing ? c->pack : 0,
                  .store_ns = store_element_ns(c, store_path(task), 0),
+                 .activation_ns = activation_element_ns(c, problem->activation),
                  .busy_weight = busy_weight(task),
                  .held_units = (float)gemm_held_workers(task->compute_units),
                  .batches = (float)problem->batch_count,
@@ -126,7 +127,7 @@ static inline tiling_costs cost_tiling(const outline *o, float guess, const esti
                           area,
                           groups,
                           tiles * groups * area,
-                          o->iterations * overlapped(multiply, loads),
+                          o->iterations * overlapped(multiply, loads) + area * o->activation_ns,
                           overlapped(cache, memory * (1 + c->ragged * outside)),
                           c->store + area * o->store_ns + c->store_box / 64 * width};
 }

@@ -18,7 +18,8 @@ typedef struct outline {
     float drift_ns[2]; /* from memory again, if a worker were one element wide */
 
     float fixed_ns;
-    float store_ns; /* for an element */
+    float store_ns;      /* for an element */
+    float activation_ns; /* likewise */
     float busy_weight;
     float held_units;
     float batches;

@@ -136,12 +136,10 @@ static inline int32_t stages_in_run(const cuda_task *task, const gemm_candidate 
                : candidate->solution.stages;
 }
 
-/* How D is stored in a run that does not read C. */
 static inline int32_t store_path(const gemm_task *task) {
     const brim_gemm_problem *problem = task->problem;
     const matrix_lines *output = &cuda_task_of(task)->output;
-    if (problem->d.type == BRIM_TYPE_FP32 || output->element_stride != 1 ||
-        problem->bias.type != BRIM_TYPE_NONE || problem->activation != BRIM_ACTIVATION_NONE)
+    if (problem->d.type == BRIM_TYPE_FP32 || output->element_stride != 1)
         return STORE_STRIPS;
     /* TMA stores whole runs of 16 bytes, so it would overwrite what follows a ragged line. */
     return output->fits_tma && output->length % 8 == 0 ? STORE_BOXES_BY_TMA

@@ -151,7 +151,9 @@ static void prepare_output(const gemm_task *task, const gemm_candidate *candidat
     prepared->c = describe_matrix(&problem->c, problem, swapped);
     prepared->bias = describe_matrix(&problem->bias, problem, swapped);
 
-    prepared->gemm.store = store_path(task);
+    /* The cluster fix-up has a store of its own, and needs no tensor map. */
+    prepared->gemm.store =
+        candidate->solution.fixup == BRIM_FIXUP_CLUSTER ? STORE_STRIPS : store_path(task);
 
     const int32_t widths[2] = {candidate->kernel->tile_n >= 64 ? 64 : 0,
                                candidate->kernel->tile_n % 64};

@@ -105,8 +105,11 @@ static brim_status run_product(const brim_gemm_plan *plan, const brim_queue *que
     gemm.tile_counters = workspace + (uint64_t)plan->workspace.counters_offset;
     gemm.sharing.slots = workspace + (uint64_t)plan->workspace.slots_offset;
     bind_output(prepared, operands, &gemm.output);
-    if (operands->beta != 0 || gemm.fixup == FIXUP_CLUSTER)
-        gemm.store = STORE_STRIPS;
+    const strided_matrix *bias = &prepared->bias;
+    const bool vector = bias->type != BRIM_TYPE_NONE && (!bias->row_bytes || !bias->column_bytes);
+    gemm.matrix_addends = gemm.output.addend_count - vector;
+    gemm.has_epilogue = gemm.output.addend_count > 0 || gemm.output.activation != ACTIVATION_NONE;
+    gemm.store_scale = gemm.has_epilogue ? 1 : gemm.output.d.scale;
     for (int i = 0; i < 2; i++) {
         BRIM_TRY(bind_input(plan, operands, i, &gemm, &pack.jobs[i]));
         const cuda_tensor_view *view = &prepared->d_views[i];

@@ -65,6 +65,11 @@ void prefetch_to_l2(uint64_t address, uint32_t bytes) {
         fault("a prefetch of %u bytes must lie in one allocation, on 16 bytes", bytes);
 }
 
+void prefetch_line_to_l2(uint64_t address) {
+    if (!global_holds((const void *)(uintptr_t)address, 1))
+        fault("a prefetch must lie in an allocation");
+}
+
 static box_copy describe(const void *map, int32_t x, int32_t y, int32_t z, uint32_t address) {
     const box_copy copy = {.tensor = read_map(map, x),
                            .corner = {x, y, z},

@@ -30,13 +30,6 @@ DEVICE output_window window_at(const gemm_output *out, int64_t row, int64_t colu
     return window;
 }
 
-/* The rest of a window, from one of its elements on. */
-DEVICE output_window window_from(const output_window *window, int32_t row, int32_t column) {
-    const output_window rest = {window->row + row, window->column + column, window->batch,
-                                window->rows - row, window->columns - column};
-    return rest;
-}
-
 DEVICE int is_inside(const output_window *window, int32_t row, int32_t column) {
     return row < window->rows && column < window->columns;
 }
@@ -49,24 +42,36 @@ DEVICE uint64_t element_address(const strided_matrix *matrix, const output_windo
            (uint32_t)column * (uint64_t)matrix->column_bytes;
 }
 
+/* An element's bits, or zero outside the output. */
+DEVICE uint32_t load_addend(const strided_matrix *addend, const output_window *window, int32_t row,
+                            int32_t column) {
+    const uint64_t address = element_address(addend, window, row, column);
+    uint32_t word = 0;
+    if (is_inside(window, row, column))
+        word = addend->type == ELEMENT_FP32 ? global_load(address) : global_load_half(address);
+    return word;
+}
+
+DEVICE float half_value(int is_fp16, uint32_t half) {
+    return is_fp16 ? float_from_fp16(half) : float_from_bits(half << 16);
+}
+
+DEVICE float addend_value(int32_t type, uint32_t word) {
+    return type == ELEMENT_FP32 ? float_from_bits(word) : half_value(type == ELEMENT_FP16, word);
+}
+
 /* All loads start before the first is used. */
 DEVICE void add_matrix(const strided_matrix *addend, const output_window *window,
                        const int32_t *rows, const int32_t *columns, int count, float *values) {
     uint32_t words[MAX_EPILOGUE_VALUES];
-    UNROLL for (int i = 0; i < count; i++) {
-        const uint64_t address = element_address(addend, window, rows[i], columns[i]);
-        words[i] = 0;
-        if (is_inside(window, rows[i], columns[i]))
-            words[i] =
-                addend->type == ELEMENT_FP32 ? global_load(address) : global_load_half(address);
-    }
-    UNROLL for (int i = 0; i < count; i++) {
-        const float value =
-            addend->type == ELEMENT_FP16
-                ? float_from_fp16(words[i])
-                : float_from_bits(words[i] << (addend->type == ELEMENT_BF16 ? 16 : 0));
-        values[i] = float_multiply_add(addend->scale, value, values[i]);
-    }
+    UNROLL for (int i = 0; i < count; i++) words[i] =
+        load_addend(addend, window, rows[i], columns[i]);
+    UNROLL for (int i = 0; i < count; i++) values[i] =
+        float_multiply_add(addend->scale, addend_value(addend->type, words[i]), values[i]);
+}
+
+DEVICE void rectify(int count, float *values) {
+    UNROLL for (int i = 0; i < count; i++) values[i] = values[i] < 0 ? 0 : values[i];
 }
 
 DEVICE float gelu(float x) {
@@ -74,21 +79,27 @@ DEVICE float gelu(float x) {
     return float_multiply_add(half, float_erf(float_multiply(x, 0.70710678F)), half);
 }
 
-/* x * sigmoid(x * (linear + cubic * x^2)): SiLU, and GELU in its tanh form. */
-DEVICE float gated(float x, float linear, float cubic) {
-    const float gate = float_multiply(x, float_multiply_add(float_multiply(cubic, x), x, linear));
-    return float_divide(x, float_add(1.0F, float_exp(-gate)));
+/* It is long, so the values rotate through a loop, `step` at a time. That divides `count`. */
+DEVICE void apply_gelu(int count, int step, float *values) {
+    NO_UNROLL for (int done = 0; done < count; done += step) {
+        float first[MAX_EPILOGUE_VALUES];
+        UNROLL for (int i = 0; i < step; i++) first[i] = gelu(values[i]);
+        UNROLL for (int i = 0; i < count; i++) values[i] =
+            i + step < count ? values[i + step] : first[i + step - count];
+    }
 }
 
-DEVICE void activate(int32_t activation, int count, float *values) {
-    if (activation == ACTIVATION_GELU) {
-        UNROLL for (int i = 0; i < count; i++) values[i] = gelu(values[i]);
-        return;
-    }
+/* x / (1 + 2^(x * (linear + cubic * x^2))): SiLU, and GELU in its tanh form. */
+DEVICE void apply_gate(int32_t activation, int count, float *values) {
     /* The tiny cubic term of SiLU changes no finite result, and keeps 0 * inf out of it. */
-    const float linear = activation == ACTIVATION_SILU ? 1.0F : 1.59576912F;
-    const float cubic = activation == ACTIVATION_SILU ? 1e-37F : 0.0713548163F;
-    UNROLL for (int i = 0; i < count; i++) values[i] = gated(values[i], linear, cubic);
+    const float linear = activation == ACTIVATION_SILU ? -1.44269504F : -2.30220820F;
+    const float cubic = activation == ACTIVATION_SILU ? -1e-37F : -0.102943240F;
+    UNROLL for (int i = 0; i < count; i++) {
+        const float x = values[i];
+        const float gate =
+            float_multiply(x, float_multiply_add(float_multiply(cubic, x), x, linear));
+        values[i] = float_multiply(x, float_reciprocal(float_add(1.0F, float_exp2(gate))));
+    }
 }
 
 /* Finishes `count` values, a constant, that alpha has already scaled. */
@@ -98,19 +109,12 @@ DEVICE void apply_epilogue(const gemm_output *out, const output_window *window, 
         add_matrix(&out->addends[i], window, rows, columns, count, values);
     if (out->activation == ACTIVATION_NONE)
         return;
-    if (out->activation == ACTIVATION_RELU) {
-        UNROLL for (int i = 0; i < count; i++) values[i] = values[i] < 0 ? 0 : values[i];
-        return;
-    }
-    /* The others are long. Rotating the values through a loop keeps the code small. */
-    const int step = count < 4 ? count : 4;
-    NO_UNROLL for (int done = 0; done < count; done += step) {
-        float first[4];
-        UNROLL for (int i = 0; i < step; i++) first[i] = values[i];
-        activate(out->activation, step, first);
-        UNROLL for (int i = 0; i < count; i++) values[i] =
-            i + step < count ? values[i + step] : first[i + step - count];
-    }
+    if (out->activation == ACTIVATION_RELU)
+        rectify(count, values);
+    else if (out->activation == ACTIVATION_GELU)
+        apply_gelu(count, count < 4 ? count : 4, values);
+    else
+        apply_gate(out->activation, count, values);
 }
 
 DEVICE uint32_t pack_pair(int32_t type, float first, float second) {

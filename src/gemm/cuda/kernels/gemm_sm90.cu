@@ -3,7 +3,7 @@
  * and FLAVOR for each row of the catalogue.
  *
  * A producer walks the partitioner and loads operands into a ring of stages. Consumer warpgroups
- * multiply each segment, fix up the tiles that are shared, and store.
+ * multiply each segment, fix up the tiles that are shared, apply the epilogue, and store.
  */
 #define PARTITION_32_BITS
 
@@ -11,7 +11,7 @@
 #include "gemm/cuda/kernels/fixup_cluster.h"
 #include "gemm/cuda/kernels/load_unaligned.h"
 #include "gemm/cuda/kernels/multiply.h"
-#include "gemm/cuda/kernels/store.h"
+#include "gemm/cuda/kernels/tile_epilogue.h"
 
 DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
     wait_for_previous_kernel();
@@ -28,6 +28,9 @@ DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
             ring_skip(&stage, p->stages, iterations);
             continue;
         }
+        uint32_t bias[BIAS_WORDS] = {0};
+        if (UNLIKELY(p->has_epilogue))
+            prepare_epilogue(p, consumer, read_item_place(item.index), bias);
         if (PINGPONG) /* consumer 0 has the first turn; each has two in a lap of the items */
             barrier_wait(barrier_at(TURN_TO_MULTIPLY, consumer), item.index / 2 ^ consumer ^ 1);
 
@@ -46,9 +49,14 @@ DEVICE void consume(const gemm_parameters *p, uint32_t consumer) {
         }
         if (!PINGPONG && CONSUMERS > 1 && p->staging_over_stages) /* no consumer still reads one */
             sync_threads(SYNC_CONSUMERS, 128 * CONSUMERS);
-        if (read_item_share(item.index).contributors > 1 &&
-            !fix_up_in_workspace(p, consumer, item.index, sums))
-            continue;
+        /* One jump skips both, as each jump that far waits for its instructions. */
+        const uint32_t contributors = read_item_share(item.index).contributors;
+        if (UNLIKELY(contributors + p->has_epilogue > 1)) {
+            if (contributors > 1 && !fix_up_in_workspace(p, consumer, item.index, sums))
+                continue;
+            if (p->has_epilogue)
+                apply_tile_epilogue(p, consumer, read_item_place(item.index), bias, sums);
+        }
         const group_place place = read_item_place(item.index);
         if (p->store == STORE_STRIPS)
             store_in_strips(p, consumer, place, sums);

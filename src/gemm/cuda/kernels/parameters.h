@@ -27,8 +27,7 @@ enum {
     FIXUP_CLUSTER
 };
 
-/* How sums reach D. Boxes are for a 16-bit D with nothing to apply but alpha; strips do anything.
- */
+/* How sums reach D. Boxes are for 16-bit lines of adjacent elements; strips do anything. */
 enum {
     STORE_STRIPS,
     STORE_BOXES_BY_THREADS,
@@ -115,6 +114,10 @@ typedef struct gemm_parameters {
     int32_t staging_over_stages; /* no group has a second segment, so stages are free after it */
     uint32_t staging_bytes;      /* otherwise: what each consumer has after them */
     int32_t store;
+    float store_scale;    /* alpha, unless the epilogue has applied it */
+    int32_t has_epilogue; /* 1 if there is more to apply than alpha */
+    int32_t
+        matrix_addends; /* how many of the addends are read as matrices; the other is a vector */
     int32_t prefetch_iterations;
     int32_t prefetch_partials;
     uint32_t cells_per_owner; /* in the cluster fix-up */

@@ -1,4 +1,4 @@
-/* The store phase: a consumer's finished sums go through shared memory to D. */
+/* The store phase: a consumer's sums are scaled, and go through shared memory to D. */
 #ifndef BRIM_GEMM_CUDA_KERNELS_STORE_H
 #define BRIM_GEMM_CUDA_KERNELS_STORE_H
 
@@ -11,8 +11,6 @@ enum {
     EDGE_COLUMNS = TILE_N % 64,
     STRIPS = (TILE_N + 31) / 32, /* 64 x 32 sums that threads store, for each block */
     STRIP_SUMS = 16,
-    /* How many of those are finished at once, in the registers that the sums leave free. */
-    EPILOGUE_VALUES = SPARE_REGISTERS < 80 ? 8 : 16,
 };
 
 /* Over the stages there is room for every box. Otherwise one or two buffers take turns. */
@@ -24,16 +22,16 @@ DEVICE uint32_t staging_address(const gemm_parameters *p, uint32_t consumer) {
 
 /* Writes `columns` columns of a block, a constant, as lines of D in the layout of its tensor map.
  */
-DEVICE void stage_box(const gemm_output *out, uint32_t buffer, const float *sums, int columns,
-                      int32_t type, int column_major) {
+DEVICE void stage_box(uint32_t buffer, float scale, const float *sums, int columns, int32_t type,
+                      int column_major) {
     const uint32_t lane = lane_index();
     const uint32_t row = consumer_thread() / 32 * 16 + (lane & 8);
     UNROLL for (int step = 0; 16 * step < columns; step++) {
         const int matrices = 16 * step + 8 == columns ? 2 : 4;
         uint32_t words[4];
         UNROLL for (int i = 0; i < matrices; i++) words[i] =
-            pack_pair(type, float_multiply(out->d.scale, sums[8 * step + 2 * i]),
-                      float_multiply(out->d.scale, sums[8 * step + 2 * i + 1]));
+            pack_pair(type, float_multiply(scale, sums[8 * step + 2 * i]),
+                      float_multiply(scale, sums[8 * step + 2 * i + 1]));
         const uint32_t run = 2 * step + lane / 16;
         uint32_t offset = (row + lane % 8) * 2 * columns + run * 16; /* an edge box: no swizzle */
         if (column_major)
@@ -101,7 +99,7 @@ DEVICE void store_boxes(const gemm_parameters *p, uint32_t consumer, group_place
             if (by_tma || !alternates)
                 sync_consumer(consumer);
         }
-        stage_box(&p->output, buffer, sums + block * BLOCK_SUMS + box * 32,
+        stage_box(buffer, p->store_scale, sums + block * BLOCK_SUMS + box * 32,
                   edge ? EDGE_COLUMNS : 64, type, column_major);
         /* The whole box is there, where TMA can see it. */
         if (by_tma)
@@ -120,7 +118,7 @@ DEVICE void store_boxes(const gemm_parameters *p, uint32_t consumer, group_place
     }
 }
 
-/* The fastest path: a 16-bit D, and nothing to apply but alpha. */
+/* The fastest path, for a 16-bit D. */
 DEVICE void store_in_boxes(const gemm_parameters *p, uint32_t consumer, group_place place,
                            const float sums[SUMS], uint32_t *boxes) {
     const int bf16 = p->output.d.type == ELEMENT_BF16;
@@ -203,7 +201,7 @@ DEVICE void store_strip(const gemm_output *out, const output_window *window, uin
 }
 
 /* Registers cannot be indexed, so the loop over strips picks each one's sums by a branch. */
-DEVICE void scale_strip(const float sums[SUMS], uint32_t strip, float alpha,
+DEVICE void scale_strip(const float sums[SUMS], uint32_t strip, float scale,
                         float values[STRIP_SUMS]) {
     UNROLL for (int i = 0; i < STRIP_SUMS; i++) values[i] = 0;
     UNROLL for (uint32_t candidate = 0; candidate < BLOCKS * STRIPS; candidate++) {
@@ -213,12 +211,12 @@ DEVICE void scale_strip(const float sums[SUMS], uint32_t strip, float alpha,
         UNROLL for (uint32_t i = 0; i < STRIP_SUMS; i++) {
             if (first + i < BLOCK_SUMS)
                 values[i] =
-                    float_multiply(alpha, sums[candidate / STRIPS * BLOCK_SUMS + first + i]);
+                    float_multiply(scale, sums[candidate / STRIPS * BLOCK_SUMS + first + i]);
         }
     }
 }
 
-/* The general path: any epilogue, output type, alignment and strides. */
+/* The general path: any output type, alignment and strides. */
 DEVICE void store_in_strips(const gemm_parameters *p, uint32_t consumer, group_place place,
                             const float sums[SUMS]) {
     const gemm_output *out = &p->output;
@@ -235,17 +233,7 @@ DEVICE void store_in_strips(const gemm_parameters *p, uint32_t consumer, group_p
             continue;
 
         float values[STRIP_SUMS];
-        int32_t rows[STRIP_SUMS];
-        int32_t columns[STRIP_SUMS];
-        UNROLL for (int i = 0; i < STRIP_SUMS; i++) {
-            rows[i] = sum_row(0, i);
-            columns[i] = sum_column(0, i);
-        }
-        scale_strip(sums, strip, out->d.scale, values);
-        const uint32_t thread = consumer_thread();
-        const output_window own = window_from(&window, sum_row(thread, 0), sum_column(thread, 0));
-        UNROLL for (int i = 0; i < STRIP_SUMS; i += EPILOGUE_VALUES)
-            apply_epilogue(out, &own, rows + i, columns + i, EPILOGUE_VALUES, values + i);
+        scale_strip(sums, strip, p->store_scale, values);
 
         /* Everyone has read the previous strip out of the buffer. */
         sync_consumer(consumer);

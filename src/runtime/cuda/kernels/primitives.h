@@ -272,6 +272,11 @@ DEVICE void prefetch_to_l2(uint64_t address, uint32_t bytes) {
 #endif
 }
 
+/* For any threads and addresses, unlike the one above. */
+DEVICE void prefetch_line_to_l2(uint64_t address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address) : "memory");
+}
+
 /* Completes the whole box's bytes on `barrier`, whatever part of it lies outside the tensor. */
 DEVICE void tma_load(uint32_t to, const void *map, int32_t x, int32_t y, int32_t z,
                      uint32_t barrier) {
@@ -489,13 +494,17 @@ DEVICE float float_erf(float x) {
     return erff(x);
 }
 
-DEVICE float float_exp(float x) {
-    return expf(x);
+/* This and the next give 0 for a result below 2^-126. */
+DEVICE float float_exp2(float x) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
 }
 
-/* For b >= 1; gives 0 where b is above 2^126 and a is finite. */
-DEVICE float float_divide(float a, float b) {
-    return __fdividef(a, b);
+DEVICE float float_reciprocal(float x) {
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(x));
+    return reciprocal;
 }
 
 #endif
