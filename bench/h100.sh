@@ -22,6 +22,10 @@ run busy "$shapes/busy.csv" --best-of 16 --busy 8
 run unshared "$shapes"/{sweep,decode,batch,large,deep,odd}.csv --schedule data-parallel
 run unshared-busy "$shapes/busy.csv" --schedule data-parallel --busy 8
 run fp16 "$shapes/sweep.csv" --type fp16
+run bias "$shapes/sweep.csv" --bias m
+run gelu-tanh "$shapes/sweep.csv" --bias m --activation gelu-tanh
+run gelu "$shapes/sweep.csv" --bias m --activation gelu
+run fp32-output "$shapes/sweep.csv" --out-type fp32
 run invariant "$shapes"/{decode,batch}.csv --invariant n
 run cliffs "$shapes/cliffs.csv"
 run schedules "$shapes/prototype.csv" --schedules
