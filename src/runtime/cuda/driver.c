@@ -1,6 +1,7 @@
 #include "runtime/cuda/driver.h"
 
 #include "base/settings.h"
+#include "base/symbols.h"
 #include "runtime/cuda/device.h"
 
 #include <dlfcn.h>
@@ -33,24 +34,10 @@ brim_status brim_cuda_fail(const char *symbol, cu_result result) {
                      "CUDA: %s failed with error %d: %s", symbol, result, describe(result));
 }
 
-/* Gives the first required symbol that the library lacks, or NULL. */
-static const char *find_functions(void *library) {
-    static const struct {
-        const char *symbol;
-        void *pointer;
-        bool required;
-    } functions[] = {
-#define REQUIRED(symbol, parameters) {#symbol, (void *)&brim_cuda_driver.symbol, true},
-#define OPTIONAL(symbol, parameters) {#symbol, (void *)&brim_cuda_driver.symbol, false},
-        DRIVER_FUNCTIONS(REQUIRED) DRIVER_OPTIONAL_FUNCTIONS(OPTIONAL)};
-    for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
-        void *address = dlsym(library, functions[index].symbol);
-        if (!address && functions[index].required)
-            return functions[index].symbol;
-        memcpy(functions[index].pointer, (const void *)&address, sizeof address);
-    }
-    return NULL;
-}
+static const wanted_symbol functions[] = {
+#define REQUIRED(symbol, parameters) {#symbol, (void *)&brim_cuda_driver.symbol, false},
+#define OPTIONAL(symbol, parameters) {#symbol, (void *)&brim_cuda_driver.symbol, true},
+    DRIVER_FUNCTIONS(REQUIRED) DRIVER_OPTIONAL_FUNCTIONS(OPTIONAL)};
 
 static void load_driver(void) {
     if (!have_kernels) {
@@ -67,7 +54,8 @@ static void load_driver(void) {
                           : "install NVIDIA's driver, or give its path in BRIM_CUDA_DRIVER");
         return;
     }
-    const char *missing = find_functions(library);
+    const char *missing =
+        brim_symbols_find(library, functions, sizeof functions / sizeof *functions);
     if (missing) {
         SET_REASON("%.300s lacks %s; Brim needs a driver for CUDA 12 or later", path, missing);
         dlclose(library);

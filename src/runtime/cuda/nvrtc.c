@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/symbols.h"
 #include "runtime/cache.h"
 
 #include <dlfcn.h>
@@ -39,23 +40,15 @@ static void identify(void *any_symbol) {
 }
 
 static void load_nvrtc(void) {
-    static const struct {
-        const char *symbol;
-        void *pointer;
-    } functions[] = {
-#define FIND(symbol, parameters) {#symbol, (void *)&nvrtc.symbol},
+    static const wanted_symbol functions[] = {
+#define FIND(symbol, parameters) {#symbol, (void *)&nvrtc.symbol, false},
         NVRTC_FUNCTIONS(FIND)};
     const char *chosen = brim_settings()->nvrtc;
     void *library = dlopen(chosen ? chosen : "libnvrtc.so.13", RTLD_NOW | RTLD_LOCAL);
     if (!library && !chosen)
         library = dlopen("libnvrtc.so.12", RTLD_NOW | RTLD_LOCAL);
-    void *address = library;
-    for (size_t index = 0; index < sizeof functions / sizeof *functions && address; index++) {
-        address = dlsym(library, functions[index].symbol);
-        memcpy(functions[index].pointer, (const void *)&address, sizeof address);
-    }
-    if (address)
-        identify(address);
+    if (library && !brim_symbols_find(library, functions, sizeof functions / sizeof *functions))
+        identify(dlsym(library, functions[0].name));
     else
         (void)snprintf(nvrtc.absent_reason, sizeof nvrtc.absent_reason, "(%.300s); %s", dlerror(),
                        chosen ? "correct or unset BRIM_NVRTC"

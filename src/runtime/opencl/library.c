@@ -1,6 +1,7 @@
 #include "runtime/opencl/library.h"
 
 #include "base/settings.h"
+#include "base/symbols.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -44,22 +45,9 @@ brim_status brim_opencl_get_whole(const char *symbol,
     return opencl_status(symbol, get(object, name, needed, *answer, NULL));
 }
 
-/* Gives the first symbol that the library lacks, or NULL. */
-static const char *find_functions(void *library) {
-    static const struct {
-        const char *symbol;
-        void *pointer;
-    } functions[] = {
-#define FUNCTION(result, symbol, parameters) {#symbol, (void *)&brim_opencl.symbol},
-        OPENCL_FUNCTIONS(FUNCTION)};
-    for (size_t index = 0; index < sizeof functions / sizeof *functions; index++) {
-        void *address = dlsym(library, functions[index].symbol);
-        if (!address)
-            return functions[index].symbol;
-        memcpy(functions[index].pointer, (const void *)&address, sizeof address);
-    }
-    return NULL;
-}
+static const wanted_symbol functions[] = {
+#define FUNCTION(result, symbol, parameters) {#symbol, (void *)&brim_opencl.symbol, false},
+    OPENCL_FUNCTIONS(FUNCTION)};
 
 /* Platform by platform, as clinfo lists them. A platform that fails hides no other. */
 static void list_devices(void) {
@@ -89,7 +77,8 @@ static void load_library(void) {
                             "BRIM_OPENCL_LIBRARY");
         return;
     }
-    const char *missing = find_functions(library);
+    const char *missing =
+        brim_symbols_find(library, functions, sizeof functions / sizeof *functions);
     if (missing) {
         SET_REASON("%.300s lacks %s; Brim needs OpenCL 1.2 or later", path, missing);
         dlclose(library);
