@@ -233,13 +233,13 @@ void brim_span_begin(tool_span *span, brim_queue *queue, const tool_event *event
     }
     span->epoch = tool->epoch;
     open_spans++;
-    if (span->has_turn) {
+    if (span->has_turn && tool->present) { /* it may have gone during the wait */
         queue_of_turn = queue;
         if (fences_before(&tool->call, event->kind) && !(tool = fence(tool, span)))
             return;
         tell_begin(&tool->call, &placed);
         turn.open = placed;
-        turn.event_is_open = tool->present;
+        turn.event_is_open = true;
     }
     brim_tool_leave();
 }

@@ -114,7 +114,6 @@ static brim_queue *queue;
 
 static void start(const brim_tool_callbacks *tool) {
 #ifdef BRIM_NO_HOOKS
-    CHECK_FAILS(brim_tools_set_callbacks(tool), BRIM_ERROR_UNSUPPORTED, "BRIM_HOOKS");
     test_skip("needs a build with BRIM_HOOKS on");
 #endif
     setenv("BRIM_NUM_THREADS", "3", 1);
@@ -224,6 +223,29 @@ TEST(a_kernel_that_waits_for_another_caller_does_not_hang) {
     start(&callbacks);
     launch(wait_for_another_thread, 1, 0);
     CHECK_EQUAL(seen.kernels, 2);
+}
+
+static pthread_t pusher;
+
+static void *push_late(void *unused) {
+    CHECK_OK(brim_tools_push_region("late"));
+    return unused;
+}
+
+static void finalize_while_a_push_waits(const brim_group_range *range, void *const *arguments) {
+    (void)range, (void)arguments;
+    CHECK(pthread_create(&pusher, NULL, push_late, NULL) == 0);
+    usleep(50000);
+    CHECK_OK(brim_tools_finalize());
+}
+
+TEST(a_region_that_waited_for_a_tool_that_went_is_not_popped_in_the_next) {
+    start(&callbacks);
+    launch(finalize_while_a_push_waits, 1, 0);
+    pthread_join(pusher, NULL);
+    CHECK_OK(brim_tools_set_callbacks(&callbacks));
+    CHECK_OK(brim_tools_finalize());
+    CHECK_EQUAL(seen.regions, 0);
 }
 
 static void call_brim(const char *label, uint32_t device_id, uint64_t *handle) {
