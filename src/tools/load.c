@@ -13,6 +13,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     INTERFACE_VERSION = 20240906,
@@ -100,12 +102,33 @@ static void finalize_at_exit(void) {
     brim_tool_leave();
 }
 
-/* The handler comes after those of the tool's own objects, so it runs while they still live. */
+/* How glibc destroys C++'s thread_local objects. No header declares these. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak)) int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object,
+                                                   void *library);
+extern __attribute__((visibility("hidden"))) void *__dso_handle;
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static void finalize_with_thread(void *unused) {
+    (void)unused;
+    finalize_at_exit();
+}
+
+/*
+ * Kokkos finalises inside main, so a tool counts on the static objects that its callbacks make.
+ * Those go before an older exit handler runs, but after the exiting thread's own destructors.
+ */
+static void watch_exit(void) {
+    if (__cxa_thread_atexit_impl && syscall(SYS_gettid) == getpid())
+        (void)__cxa_thread_atexit_impl(finalize_with_thread, NULL, (void *)&__dso_handle);
+    (void)atexit(finalize_at_exit);
+}
+
 static void install(tool_state *tool, const brim_tool_callbacks *callbacks, bool may_fence) {
     *tool = (tool_state){
         .call = *callbacks, .present = true, .may_fence = may_fence, .epoch = tool->epoch + 1};
     brim_variables_tell(tool);
-    (void)atexit(finalize_at_exit);
+    watch_exit();
     atomic_fetch_or(&brim_hooks, HOOK_TOOL);
 }
 

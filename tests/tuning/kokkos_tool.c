@@ -123,7 +123,15 @@ void kokkosp_init_library(int sequence, uint64_t version, uint32_t count, void *
         list ? list : "alone");
 }
 
+/* As a C++ function's static object would be: made on first use, and destroyed at exit. */
+static bool events_are_destroyed;
+
+static void destroy_events(void) {
+    events_are_destroyed = true;
+}
+
 void kokkosp_finalize_library(void) {
+    require(!events_are_destroyed, "its static objects at the end");
     require(depth == 0, "every frame closed at the end");
     printf("finalize %" PRIu64 "\n", kernels);
     fflush(stdout);
@@ -200,6 +208,7 @@ void kokkosp_pop_profile_region(void) {
 }
 
 void kokkosp_profile_event(const char *name) {
+    atexit(destroy_events);
     SAY("event %s\n", name);
 }
 

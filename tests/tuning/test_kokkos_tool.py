@@ -62,6 +62,10 @@ def test_the_start_and_the_end_are_as_in_kokkos(tools):
     assert "help 1" in run(tools["profiler"], "", arguments="--help")
 
 
+def test_a_tool_is_finalised_before_the_static_objects_of_its_callbacks_go(tools):
+    assert run(tools["profiler"], "brim.tools.mark_event('x')")[-2:] == ["event x", "finalize 0"]
+
+
 def test_a_chain_finds_its_list_only_while_it_starts(tools):
     chain = f"{tools['profiler']};{tools['tuner']}"
     body = "import ctypes; say(ctypes.CDLL(None).getenv(b'KOKKOS_TOOLS_LIBS'))"
