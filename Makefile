@@ -67,9 +67,9 @@ test-arm:
 	  echo "$$tool is missing: apt-get install gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user" >&2; \
 	  exit 1; }; done
 	@$(PROVIDE) build
-	$(TOOLS) cmake --preset arm -B "$(BRIM_BUILD_DIR)"
-	$(BUILD) --target test_cpu_machine test_cpu_gemm
-	BRIM_CPU_ISA=auto $(CTEST) --no-tests=error --tests-regex '^test_cpu_(machine|gemm\..*)$$'
+	$(TOOLS) cmake --preset arm -B "$(BRIM_BUILD_DIR)" -DBRIM_HOOKS=OFF
+	$(BUILD) --target test_cpu_machine test_cpu_gemm test_hooks
+	BRIM_CPU_ISA=auto $(CTEST) --no-tests=error --tests-regex '^test_(hooks|cpu_(machine|gemm\..*))$$'
 
 lint: configure
 	@$(PROVIDE) lint
