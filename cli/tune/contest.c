@@ -196,21 +196,43 @@ static double least_cost(const bench_rig *rig, double seconds) {
            2 * (FINAL_ROUNDS + 1 + WARM_UP_CALLS) * device_cost(rig, rig->careful, seconds);
 }
 
+static bench_rig paced(const bench_rig *usual, double share_seconds) {
+    bench_rig rig = *usual;
+    double burst_seconds = fmax(share_seconds / BURSTS_IN_A_SHARE, rig.quick.burst_seconds / 4);
+    rig.careful.burst_seconds = fmin(rig.careful.burst_seconds, burst_seconds);
+    rig.quick.burst_seconds = fmin(rig.quick.burst_seconds, rig.careful.burst_seconds / 2);
+    return rig;
+}
+
+static brim_gemm_preference untuned_preference(const bench_setup *bench, const bench_rig *rig) {
+    brim_gemm_preference preference = bench->given->preference;
+    preference.queue = rig->queue;
+    preference.ignore_records = 1;
+    return preference;
+}
+
+double brim_least_tuning_seconds(const bench_setup *bench, const bench_rig *rig,
+                                 const cli_shape *shape) {
+    brim_gemm_problem problem = brim_shape_problem(shape, bench->given);
+    brim_gemm_preference preference = untuned_preference(bench, rig);
+    brim_gemm_solution solution = {.struct_size = sizeof solution};
+    int32_t count = 0;
+    brim_require(
+        brim_gemm_find_solutions(bench->device, &problem, &preference, &solution, 1, &count));
+    bench_rig hurried = paced(rig, 0);
+    return least_cost(&hurried, solution.predicted_seconds);
+}
+
 tuned_shape brim_tune_shape(const bench_setup *bench, const cli_shape *shape, double share_seconds,
                             double most_seconds) {
     double start = brim_clock_seconds();
     tuned_shape result = {.seconds = NAN, .default_seconds = NAN};
-    bench_rig rig = *bench->pool.rig;
+    bench_rig rig = paced(bench->pool.rig, share_seconds);
     bench_pool pool = bench->pool;
     pool.rig = &rig;
-    double burst_seconds = fmax(share_seconds / BURSTS_IN_A_SHARE, rig.quick.burst_seconds / 4);
-    rig.careful.burst_seconds = fmin(rig.careful.burst_seconds, burst_seconds);
-    rig.quick.burst_seconds = fmin(rig.quick.burst_seconds, rig.careful.burst_seconds / 2);
 
     brim_gemm_problem problem = brim_shape_problem(shape, bench->given);
-    brim_gemm_preference preference = bench->given->preference;
-    preference.queue = rig.queue;
-    preference.ignore_records = 1;
+    brim_gemm_preference preference = untuned_preference(bench, &rig);
     brim_gemm_solution *solutions = brim_allocate(RANKED_SOLUTIONS, sizeof *solutions);
     solutions[0].struct_size = sizeof *solutions;
     int32_t count = 0;

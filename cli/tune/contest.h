@@ -23,6 +23,10 @@ typedef struct tuned_shape {
     int failures; /* solutions that were wrong or did not run */
 } tuned_shape;
 
+/* What the briefest tuning of a shape would take, if the cost model is right. */
+double brim_least_tuning_seconds(const bench_setup *bench, const bench_rig *rig,
+                                 const cli_shape *shape);
+
 /* It aims to take `share_seconds`, and starts only if it can be done in `most_seconds`. */
 tuned_shape brim_tune_shape(const bench_setup *bench, const cli_shape *shape, double share_seconds,
                             double most_seconds);

@@ -118,39 +118,62 @@ static tuned_shape look_up(const bench_setup *bench, const cli_shape *shape) {
     return (tuned_shape){.seconds = NAN, .default_seconds = NAN};
 }
 
+/* Leaves in `places` the shapes that are to be tuned, and gives their count. */
+static int find_untuned(const bench_setup *bench, const cli_suite *all, tuned_shape *results,
+                        int *places) {
+    int count = 0;
+    for (int index = 0; index < all->count; index++) {
+        results[index] = look_up(bench, &all->shapes[index]);
+        if (bench->given->again)
+            results[index] = (tuned_shape){.seconds = NAN, .default_seconds = NAN};
+        if (results[index].outcome != OUTCOME_RECORDED_BEFORE)
+            places[count++] = index;
+    }
+    return count;
+}
+
+/* Filling a large shape's memory takes seconds, so one that the whole budget is too short for gets
+ * none, and leaves `places`. Gives the count of the rest. */
+static int make_pool(bench_setup *bench, const cli_suite *all, int *places, int count,
+                     double budget_seconds) {
+    const bench_rig *rig = brim_open_rig(bench->device, bench->given->busy);
+    cli_suite wanted = {NULL, brim_allocate((size_t)count, sizeof(cli_shape)), 0};
+    for (int index = 0; index < count; index++) {
+        const cli_shape *shape = &all->shapes[places[index]];
+        if (brim_least_tuning_seconds(bench, rig, shape) > budget_seconds)
+            continue;
+        places[wanted.count] = places[index];
+        wanted.shapes[wanted.count++] = *shape;
+    }
+    if (wanted.count > 0)
+        bench->pool = brim_pool_create(rig, &wanted, 1, bench->given);
+    free(wanted.shapes);
+    return wanted.count;
+}
+
 /* Time that one shape does not use goes to the rest. */
 static void tune_shapes(bench_setup *bench, const cli_suite *all, tuned_shape *results) {
     const options *given = bench->given;
-    cli_suite wanted = {NULL, brim_allocate((size_t)all->count, sizeof(cli_shape)), 0};
-    for (int index = 0; index < all->count; index++) {
-        results[index] = look_up(bench, &all->shapes[index]);
-        if (given->again)
-            results[index] = (tuned_shape){.seconds = NAN, .default_seconds = NAN};
-        if (results[index].outcome != OUTCOME_RECORDED_BEFORE)
-            wanted.shapes[wanted.count++] = all->shapes[index];
-    }
-    if (wanted.count > 0)
-        bench->pool =
-            brim_pool_create(brim_open_rig(bench->device, given->busy), &wanted, 1, given);
-    double end =
-        brim_clock_seconds() + (given->budget_seconds > 0 ? given->budget_seconds : wanted.count);
-    double most_share = fmax(given->budget_seconds / wanted.count, default_share_seconds);
-    for (int index = 0, done = 0; index < all->count; index++) {
-        const cli_shape *shape = &all->shapes[index];
-        if (results[index].outcome == OUTCOME_RECORDED_BEFORE)
-            continue;
-        brim_show_progress("tuning", shape, done, wanted.count);
+    int *places = brim_allocate((size_t)all->count, sizeof *places);
+    int count = find_untuned(bench, all, results, places);
+    double budget_seconds = given->budget_seconds > 0 ? given->budget_seconds : count;
+    if (count > 0)
+        count = make_pool(bench, all, places, count, budget_seconds);
+    double end = brim_clock_seconds() + budget_seconds;
+    for (int done = 0; done < count; done++) {
+        const cli_shape *shape = &all->shapes[places[done]];
+        tuned_shape *result = &results[places[done]];
+        brim_show_progress("tuning", shape, done, count);
         if (!given->again) /* the same shape may have come earlier */
-            results[index] = look_up(bench, shape);
+            *result = look_up(bench, shape);
         double left = end - brim_clock_seconds();
-        if (results[index].outcome != OUTCOME_RECORDED_BEFORE && left > 0)
-            results[index] =
-                brim_tune_shape(bench, shape, fmin(left / (wanted.count - done), most_share), left);
+        double most_share = fmax(given->budget_seconds / count, default_share_seconds);
+        if (result->outcome != OUTCOME_RECORDED_BEFORE && left > 0)
+            *result = brim_tune_shape(bench, shape, fmin(left / (count - done), most_share), left);
         brim_show_progress(NULL, NULL, 0, 0);
-        done++;
     }
     brim_pool_free(&bench->pool);
-    free(wanted.shapes);
+    free(places);
 }
 
 typedef struct tally {

@@ -62,6 +62,14 @@ def test_the_budget_is_kept_and_the_next_run_carries_on(command, records, rigged
     assert len(records.read_text().splitlines()) == 1 + 8
 
 
+def test_a_shape_that_the_budget_is_too_short_for_takes_no_memory_and_stops_no_other(
+    command, records, rigged, shape_file
+):
+    shapes = shape_file("m,n,k\n1000000,1000000,1000000\n48,40,200\n")
+    report = command.json("tune --device cpu --records", records, shapes, **rigged, RIG="fast")
+    assert [shape["outcome"] for shape in report["shapes"]] == ["no time", "improved"]
+
+
 def test_a_real_shape_is_tuned_and_listed(command, records):
     result = command(f"tune {SHAPE} --budget 5", BRIM_TUNE_FILE=records)
     assert "[1/1] tuning 48x40x200 NN" in result.stderr
