@@ -1,10 +1,16 @@
 #include "tune/record_book.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define HEADING "# Brim tuning records"
+
+/* The largest file has room for fewer records. Without it, short lines could take gigabytes. */
+enum {
+    MAX_ENTRIES = 1 << 20
+};
 
 /* The mark after each problem is compared too, so the order is that of the whole lines. */
 static int compare_problems(const record *a, const record *b) {
@@ -38,6 +44,10 @@ static bool read_lines(record_book *book) {
         *entry = (book_entry){.line = line, .begin = begin, .end = end};
         book->entry_count += brim_record_parse(book->source + begin, end - begin,
                                                book->texts + begin, &entry->record);
+        if (book->entry_count > MAX_ENTRIES) {
+            errno = E2BIG;
+            return false;
+        }
         begin = end + 1 + (book->source[end] == '\r' && book->source[end + 1] == '\n');
     }
     return true;

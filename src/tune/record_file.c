@@ -20,6 +20,7 @@ enum {
 
 static brim_status refuse(const char *what, const char *action, const char *path) {
     const char *cause = errno == EFBIG         ? "a file of records may have at most 64 MiB"
+                        : errno == E2BIG       ? "it has over 1048576 lines, besides comments"
                         : errno == EINVAL      ? "it is not a regular file"
                         : errno == EWOULDBLOCK ? "another process has held its lock for 10 s"
                                                : strerror(errno);

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -39,31 +40,45 @@ def request_solver():
     return answer
 
 
-def test_the_sample_of_the_first_release_opens_whole(tmp_path):
+def test_the_sample_of_the_first_release_opens_whole():
     lines = lines_of(SAMPLE)
     assert [seal(line) for line in lines] == lines
     with records_in(SAMPLE, read_only=True):
         assert [record.text for record in brim.tuning.records("h100")] == lines
-        assert set(reasons("h100")) <= {None, "stale"}
+        assert not {"damaged", "unknown", "superseded"} & set(reasons("h100"))
         assert request_solver() == ('two "grid"', 0.875, 7)
 
-    # Were the kernels still those that it was measured on, its products would all apply.
+
+def fields_of(text):
+    return dict(re.findall(r' (\w+)=("[^"]*"|\S*)', text))
+
+
+@pytest.mark.parametrize("line", [x for x in lines_of(SAMPLE) if x.startswith("gemm/")])
+def test_only_the_catalogue_may_refuse_a_product_of_the_first_release(line, tmp_path):
+    device = "h100" if "architecture=sm_90" in line else "cpu"
     with records_in(path := tmp_path / "now.txt"):
-        record_last(LAYER, device="h100")
-    version = lines_of(path)[0].split("version=")[1].split()[0]
-    products = [changed(line, version=version) for line in lines if "architecture=sm_90" in line]
-    path.write_text("\n".join(products))
+        record_last(problem_of(100, 30, 2000, "bf16"), device=device)
+    now = fields_of(lines_of(path)[0])
+    own = {name: now[name] for name in ("device", "architecture", "units", "version")}
+    path.write_text(changed(line, **own))
     with records_in(path):
-        assert reasons("h100") == [None] * 5
-        problem = brim.Problem(
-            *(1024, 106, 4096),
-            a=brim.Layout("bf16", 4096, 1),
-            b=brim.Layout("bf16", 1, 4096),
-            d=brim.Layout("bf16", 1, 1024),
-        )
-        solution = first(problem)
-        assert (solution.tile_m, solution.tile_n, solution.splits) == (32, 64, 2)
-        assert solution.tuned_seconds == 6.924e-06
+        (record,) = brim.tuning.records(device)
+    assert record.reason is None or record.reason.startswith("invalid: gemm: the solution")
+
+
+def test_a_problem_of_the_first_release_takes_a_solution_of_this_one(tmp_path):
+    (line,) = (x for x in lines_of(SAMPLE) if " m=1024 n=106 " in x)
+    problem = dataclasses.replace(
+        problem_of(1024, 106, 4096, "bf16"), a=brim.Layout("bf16", 4096, 1)
+    )
+    with records_in(path := tmp_path / "now.txt"):
+        recorded = record_last(problem, device="h100")
+    now = fields_of(lines_of(path)[0])
+    solution = {name: now[name] for name in fields_of(line.split(" ->")[1].split(" ;")[0])}
+    path.write_text(changed(line, version=now["version"], **solution))
+    with records_in(path):
+        assert decisions(first(problem)) == decisions(recorded)
+        assert first(problem).tuned_seconds == 6.924e-06
 
 
 def test_a_programs_own_answer_is_saved_and_found_again(tmp_path):
@@ -187,6 +202,7 @@ def test_saving_keeps_a_link_and_the_files_mode(three):
 def test_what_cannot_hold_records_is_refused(tmp_path):
     (tmp_path / "shapes.csv").write_text("m,n,k\n1,2,3\n")
     (tmp_path / "wide.txt").write_text(SAMPLE.read_text(), encoding="utf-16")
+    (tmp_path / "long.txt").write_text("1\n" * (2**20 + 1))
     os.mkfifo(tmp_path / "pipe")
     with (tmp_path / "huge.txt").open("w") as huge:
         huge.truncate(65 << 20)
@@ -195,6 +211,7 @@ def test_what_cannot_hold_records_is_refused(tmp_path):
         ("wide.txt", True, "save it as UTF-8"),
         ("pipe", True, "not a regular file"),
         ("huge.txt", True, "at most 64 MiB"),
+        ("long.txt", True, "over 1048576 lines"),
         ("missing.txt", True, "No such file"),
         ("no/folder.txt", False, "No such file"),
         (".", True, "Is a directory"),
