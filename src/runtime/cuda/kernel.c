@@ -36,15 +36,18 @@ brim_status brim_cuda_make_offline(cuda_function *function, brim_kernel *kernel)
     return keep(function, kernel);
 }
 
-/* The driver gives no count, but refuses an index past the last. */
-static void read_parameters(void *native, cuda_function *function) {
-    function->parameter_count = UNKNOWN_PARAMETERS;
+/*
+ * The driver gives no count, but refuses an index past the last. compute-sanitizer reports that
+ * refusal as an error, so embedded kernels are not asked.
+ */
+static void read_parameters(brim_kernel *kernel) {
+    cuda_function *function = kernel->state;
     for (int32_t index = 0; index < MAX_KERNEL_ARGUMENTS && brim_cuda_driver.cuFuncGetParamInfo;
          index++) {
         size_t offset;
         size_t bytes;
-        const cu_result result =
-            brim_cuda_driver.cuFuncGetParamInfo(native, (size_t)index, &offset, &bytes);
+        const cu_result result = brim_cuda_driver.cuFuncGetParamInfo(
+            kernel->info.native, (size_t)index, &offset, &bytes);
         if (result == DRIVER_ERROR_INVALID_VALUE)
             function->parameter_count = index;
         if (result != DRIVER_SUCCESS)
@@ -63,7 +66,8 @@ static brim_status read_cluster_attributes(void *native, cuda_function *function
 }
 
 static brim_status read_function(void *module, void *native, brim_kernel *kernel) {
-    cuda_function function = {.module = module, .max_cluster_size = 1};
+    cuda_function function = {
+        .module = module, .max_cluster_size = 1, .parameter_count = UNKNOWN_PARAMETERS};
     int static_bytes;
     int private_bytes;
     BRIM_TRY(GET_ATTRIBUTE(&kernel->info.registers, NUM_REGS, native));
@@ -74,7 +78,6 @@ static brim_status read_function(void *module, void *native, brim_kernel *kernel
     BRIM_TRY(GET_ATTRIBUTE(&function.carve_out_percent, PREFERRED_SHARED_MEMORY_CARVEOUT, native));
     if (cuda_device_of(kernel)->has_clusters)
         BRIM_TRY(read_cluster_attributes(native, &function));
-    read_parameters(native, &function);
     kernel->info.native = native;
     kernel->info.local_memory_bytes = static_bytes;
     kernel->info.private_memory_bytes = private_bytes;
@@ -108,7 +111,7 @@ static void end_loading(int mode) {
     brim_cuda_leave(true);
 }
 
-static brim_status load(const void *image, const char *symbol, brim_kernel *kernel) {
+static brim_status load(const void *image, const char *symbol, bool embedded, brim_kernel *kernel) {
     int mode;
     void *module = NULL;
     BRIM_TRY(begin_loading(kernel->device, &mode));
@@ -117,6 +120,8 @@ static brim_status load(const void *image, const char *symbol, brim_kernel *kern
         status = take_function(module, symbol, kernel);
         if (status != BRIM_OK)
             brim_cuda_driver.cuModuleUnload(module);
+        else if (!embedded)
+            read_parameters(kernel);
     }
     end_loading(mode);
     if (status != BRIM_OK)
@@ -130,7 +135,7 @@ brim_status brim_cuda_kernel_load(const brim_device *device, const void *image, 
     brim_kernel made = {.device = (brim_device *)device, .info.registers = offline_registers};
     *kernel = NULL;
     BRIM_TRY(device->info.offline ? brim_cuda_make_offline(&(cuda_function){0}, &made)
-                                  : load(image, name, &made));
+                                  : load(image, name, true, &made));
     return brim_kernel_adopt(&made, name, kernel);
 }
 
@@ -145,8 +150,9 @@ static brim_status inspect(const cuda_code *code, brim_kernel *kernel) {
 static brim_status compile(const brim_kernel_source *source, brim_kernel *kernel) {
     cuda_code code;
     BRIM_TRY(brim_nvrtc_compile(source, brim_cuda_compute_capability(kernel->device), &code));
-    const brim_status status = kernel->device->info.offline ? inspect(&code, kernel)
-                                                            : load(code.cubin, code.symbol, kernel);
+    const brim_status status = kernel->device->info.offline
+                                   ? inspect(&code, kernel)
+                                   : load(code.cubin, code.symbol, false, kernel);
     kernel->info.from_cache = code.from_cache;
     free(code.symbol);
     return status;
@@ -157,6 +163,8 @@ static brim_status wrap(void *native, brim_kernel *kernel) {
     const char *name = NULL;
     BRIM_TRY(begin_loading(kernel->device, &mode));
     const brim_status status = read_function(NULL, native, kernel);
+    if (status == BRIM_OK)
+        read_parameters(kernel);
     if (status == BRIM_OK && brim_cuda_driver.cuFuncGetName &&
         brim_cuda_driver.cuFuncGetName(&name, native) == DRIVER_SUCCESS)
         kernel->info.name = strdup(name);
