@@ -18,15 +18,23 @@ from ._errors import InvalidArgumentError
 from ._view import Shape, View, row_major_strides
 
 
+def _round_to_odd(values: ArrayLike) -> NDArray[np.float32]:
+    """To fp32, with the last bit set if any were lost: rounding again then meets no false tie."""
+    exact = np.asarray(values)
+    single = exact.astype(np.float32, copy=False)
+    bits = (single.view(np.uint32) - (abs(single) > abs(exact))) | (single != exact)
+    return np.asarray(bits, np.uint32).view(np.float32)
+
+
 def _to_stored(values: ArrayLike, dtype: DType) -> NDArray[Any]:
     """Rounds to nearest even. NumPy has no bf16 or fp8, so those are stored as their bits."""
     if np.iscomplexobj(values) and not is_complex(dtype):
         raise InvalidArgumentError(f"the type ({dtype}) must be complex to hold complex values")
     if fp8.is_fp8(dtype):
-        return fp8.encode(np.asarray(values, np.float32), dtype)
+        return fp8.encode(_round_to_odd(values), dtype)
     if dtype != "bf16":
         return np.asarray(values, LONG_NAMES[dtype])
-    single = np.asarray(values, np.float32)
+    single = _round_to_odd(values)
     bits = np.where(np.isnan(single), np.float32("nan"), single).view(np.uint32)
     return np.asarray((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16, np.uint16)
 

@@ -123,6 +123,17 @@ def test_an_array_rounds_to_nearest_even(device, dtype):
 
 
 @pytest.mark.parametrize(
+    ("dtype", "spacing"), [("bf16", 2**-7), ("fp16", 2**-10), ("fp8-e4m3", 2**-3)]
+)
+def test_an_array_rounds_fp64_once(cpu, dtype, spacing):
+    near_ties = np.array([1 + spacing / 2 + 2**-40, 1 + 3 * spacing / 2 - 2**-40])
+    for sign in (1, -1):
+        stored = brim.Array.from_numpy(sign * near_ties, dtype, cpu).numpy()
+        assert stored.tolist() == [sign * (1 + spacing)] * 2
+    assert brim.Array.from_numpy(near_ties[0], dtype, cpu).numpy() == 1 + spacing
+
+
+@pytest.mark.parametrize(
     "index", [1, (-1, 2, 3), np.s_[:, 1:, ::2], np.s_[::-1, :, 3:0:-2], np.s_[:, 2:2]], ids=str
 )
 def test_array_views_follow_numpy(device, index):
