@@ -20,8 +20,8 @@ static const struct command {
      "Usage: brim plan M N K [OPTION...]\n"
      "       brim plan FILE... [OPTION...]\n\n"
      "Shows the planner's choice, the runners-up, and why other candidates were rejected.\n"
-     "D is M x N, column-major as in BLAS. --tile with --workers partitions with no kernel in\n"
-     "mind, unless --kernel is given, or a --device that has the tile.\n"
+     "D is M x N, column-major as in BLAS. --tile MxNxK with --workers partitions with no\n"
+     "kernel in mind, unless --kernel is given, or a --device that has the tile.\n"
      "Files are as for brim bench, and give each shape's choice; --device h100 needs no GPU.\n"},
     {"bench", COMMAND_BENCH, brim_command_bench, "verify and time products beside a peer library",
      "Usage: brim bench [M N K | FILE...] [OPTION...]\n\n"

@@ -87,20 +87,28 @@ static void parse_seed(const cli_flag *flag, const char *value, void *field) {
 }
 
 /* Reads "AxB" or "AxBxC", as the value's name shows, into neighbouring fields. */
-static void parse_extents(const cli_flag *flag, const char *value, void *field) {
-    int32_t *extents = field;
+/* Two extents, or up to `most`. Those left out are 0. */
+static void parse_extents(const cli_flag *flag, const char *value, int32_t *extents, int most) {
+    memset(extents, 0, (size_t)most * sizeof *extents);
     const char *rest = value;
-    for (const char *name = flag->value_name; name; name = strchr(name + 1, 'x')) {
+    for (int count = 1; rest; count++) {
         char *end = NULL;
         long extent = strtol(rest, &end, 10);
-        int separator = strchr(name + 1, 'x') ? 'x' : '\0';
-        if (!isdigit((unsigned char)*rest) || tolower((unsigned char)*end) != separator ||
-            extent < 1 || extent > INT32_MAX)
+        bool ends_well = *end ? tolower((unsigned char)*end) == 'x' && count < most : count >= 2;
+        if (!isdigit((unsigned char)*rest) || !ends_well || extent < 1 || extent > INT32_MAX)
             brim_refuse("--%s must be %s in positive whole numbers, not \"%s\"", flag->name,
                         flag->value_name, value);
-        *extents++ = (int32_t)extent;
-        rest = end + 1;
+        extents[count - 1] = (int32_t)extent;
+        rest = *end ? end + 1 : NULL;
     }
+}
+
+static void parse_tile(const cli_flag *flag, const char *value, void *field) {
+    parse_extents(flag, value, field, 3);
+}
+
+static void parse_cluster(const cli_flag *flag, const char *value, void *field) {
+    parse_extents(flag, value, field, 2);
 }
 
 typedef struct flag_unit {
@@ -314,8 +322,8 @@ static const cli_flag flags[] = {
      "last-arriver, second-kernel or cluster"},
     {"splits", "N", BOTH, parse_count, AT(preference.splits),
      "the parts of a tile in split-k and split-tail"},
-    {"tile", "MxNxK", BOTH, parse_extents, AT(preference.tile_m), "such as 128x256x64"},
-    {"cluster", "MxN", BOTH, parse_extents, AT(preference.cluster_m),
+    {"tile", "MxN[xK]", BOTH, parse_tile, AT(preference.tile_m), "such as 128x256x64"},
+    {"cluster", "MxN", BOTH, parse_cluster, AT(preference.cluster_m),
      "the tiles that share their loads, such as 2x1"},
     {"workers", "N", BOTH, parse_count, AT(preference.workers), "a fixed grid"},
     {"grid-multiplier", "N", BOTH, parse_count, AT(preference.grid_multiplier),

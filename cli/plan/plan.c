@@ -40,11 +40,11 @@ brim_gemm_region brim_locate_tile(const planning *result, int64_t tile) {
     return region;
 }
 
-/* A tile and a worker count describe a partition. They force a plan instead if a kernel is named,
- * or a device that has the tile. */
+/* A tile with its depth and a worker count describe a partition. They force a plan instead if a
+ * kernel is named, or a device that has the tile. */
 static bool has_kernel_in_mind(options *given, cli_shape *shape) {
     const brim_gemm_preference *wanted = &given->preference;
-    if (!wanted->tile_m || !wanted->workers || wanted->kernel)
+    if (!wanted->tile_k || !wanted->workers || wanted->kernel)
         return true;
     if (!given->device)
         return false;

@@ -68,6 +68,7 @@ def test_it_plans_for_an_h100_with_none_present(command):
         ("--schedule split-k --splits 2 --workspace 1GiB", {"schedule": "split-k", "splits": 2}),
         ("--launch non-persistent", {"launch": "non-persistent"}),
         ("--tile 128x128x64 --workers 50", {"tile_m": 128, "tile_n": 128, "workers": 50}),
+        ("--tile 128x128 --workers 50", {"tile_m": 128, "tile_n": 128, "workers": 50}),
         ("--cluster 2x1", {"cluster_m": 2, "cluster_n": 1}),
         ("--schedule two-tile --fixup last-arriver", {"fixup": "last-arriver"}),
         ("--schedule stream-k --data-parallel", {"schedule": "data-parallel"}),
