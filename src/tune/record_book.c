@@ -91,6 +91,12 @@ record_book *brim_book_create(char *source, size_t bytes) {
     return book;
 }
 
+record_book *brim_book_retain(record_book *book) {
+    if (book)
+        atomic_fetch_add(&book->references, 1);
+    return book;
+}
+
 void brim_book_release(record_book *book) {
     if (!book || atomic_fetch_sub(&book->references, 1) > 1)
         return;

@@ -33,6 +33,7 @@ typedef struct record_book {
 record_book *brim_book_create(char *source, size_t bytes);
 
 /* NULL is an empty book in all of these. */
+record_book *brim_book_retain(record_book *book);
 void brim_book_release(record_book *book);
 
 /* The place in `sorted` of the first record that starts with this text, and how many do. */

@@ -28,7 +28,7 @@ static brim_status refuse(const char *what, const char *action, const char *path
 }
 
 brim_status brim_record_file_read(const char *what, const char *path, bool must_exist,
-                                  record_book **book) {
+                                  record_book *known, record_book **book) {
     size_t bytes = 0;
     char *source = brim_file_read(path, BOOK_MAX_BYTES, &bytes);
     *book = NULL;
@@ -38,6 +38,11 @@ brim_status brim_record_file_read(const char *what, const char *path, bool must_
         free(source);
         return BRIM_FAIL(BRIM_ERROR_INVALID_ARGUMENT,
                          "%s: \"%.300s\" is in UTF-16; save it as UTF-8", what, path);
+    }
+    if (source && known && known->source_bytes == bytes && !memcmp(known->source, source, bytes)) {
+        free(source);
+        *book = brim_book_retain(known);
+        return BRIM_OK;
     }
     *book = brim_book_create(source, bytes);
     return *book ? BRIM_OK : refuse(what, "read", path);
@@ -116,14 +121,14 @@ static void unlock_file(int descriptor) {
     (void)close(descriptor);
 }
 
-brim_status brim_record_file_add(const char *path, const record_text *line,
+brim_status brim_record_file_add(const char *path, record_book *known, const record_text *line,
                                  void (*saved)(record_book *book, void *context), void *context) {
     struct stat locked;
     const int old_file = lock_file(path, &locked);
     if (old_file < 0)
         return refuse("records", "write", path);
     record_book *old = NULL;
-    brim_status status = brim_record_file_read("records", path, true, &old);
+    brim_status status = brim_record_file_read("records", path, true, known, &old);
     if (status == BRIM_OK)
         status = brim_record_file_check("records", path, old);
     record_book *book = status == BRIM_OK ? brim_book_with(old, line) : NULL;

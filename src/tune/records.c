@@ -38,9 +38,7 @@ const records_state *brim_records_lock(void) {
 }
 
 record_book *brim_records_borrow(void) {
-    record_book *book = brim_records_lock()->book;
-    if (book)
-        atomic_fetch_add(&book->references, 1);
+    record_book *book = brim_book_retain(brim_records_lock()->book);
     brim_records_unlock();
     return book;
 }
@@ -67,7 +65,7 @@ static char *absolute_path(const char *path) {
 brim_status brim_records_open(const char *what, const char *path, bool read_only, bool will_write) {
     record_book *book = NULL;
     if (path)
-        BRIM_TRY(brim_record_file_read(what, path, read_only, &book));
+        BRIM_TRY(brim_record_file_read(what, path, read_only, NULL, &book));
     brim_status status = path && will_write ? brim_record_file_check(what, path, book) : BRIM_OK;
     char *kept_path = path && status == BRIM_OK ? absolute_path(path) : NULL;
     if (path && status == BRIM_OK && !kept_path)
@@ -144,9 +142,12 @@ brim_status brim_records_save(record_text *line) {
                          RECORD_MAX_BYTES);
     records_state seen;
     BRIM_TRY(look(&seen));
-    const brim_status status = seen.path && !seen.read_only
-                                   ? brim_record_file_add(seen.path, line, adopt, &seen.opening)
-                                   : keep_in_memory(line);
+    record_book *known = brim_records_borrow();
+    const brim_status status =
+        seen.path && !seen.read_only
+            ? brim_record_file_add(seen.path, known, line, adopt, &seen.opening)
+            : keep_in_memory(line);
+    brim_book_release(known);
     free(seen.path);
     if (status == BRIM_OK)
         brim_log("tuned: %s", line->data);
