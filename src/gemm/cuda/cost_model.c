@@ -73,6 +73,7 @@ static void describe_memory(run_shape *run) {
     run->store_alignment = alignment_class(&own->output, own->output.line_stride | length);
 }
 
+/* It fills the caller's struct, as returning a copy showed in the planner's profile. */
 static void shape_run(const cuda_costs *costs, const gemm_task *task,
                       const gemm_candidate *candidate, run_shape *run) {
     const brim_gemm_problem *problem = task->problem;
