@@ -58,13 +58,13 @@ static void count_runs(int depth, int32_t threads) {
 typedef struct meeting {
     pthread_barrier_t barrier;
     int rounding;
-    pthread_t threads[THREADS];
+    pthread_t threads[TASKS];
 } meeting;
 
 static void meet(void *context, int64_t index, void *scratch) {
     (void)scratch;
     meeting *m = context;
-    if (index < THREADS)
+    if (index < TASKS)
         m->threads[index] = pthread_self();
     pthread_barrier_wait(&m->barrier);
     CHECK_EQUAL(fegetround(), m->rounding);
@@ -187,6 +187,29 @@ TEST(a_repeated_job_gives_each_thread_the_same_task) {
         for (int index = 0; index < THREADS; index++)
             CHECK(pthread_equal(later.threads[index], first.threads[index]));
     }
+}
+
+TEST(later_tasks_go_round_the_threads) {
+    meeting m = {.rounding = fegetround()};
+    pthread_barrier_init(&m.barrier, NULL, THREADS);
+    CHECK_OK(brim_cpu_pool_run(&queue, &(cpu_job){meet, &m, TASKS, THREADS, 0}));
+    pthread_barrier_destroy(&m.barrier);
+    for (int index = THREADS; index < TASKS; index++)
+        CHECK(pthread_equal(m.threads[index], m.threads[index % THREADS]));
+}
+
+static void outlast_the_others(void *context, int64_t index, void *scratch) {
+    (void)scratch;
+    atomic_int *done = context;
+    while (index == 1 && atomic_load(done) < TASKS - 1)
+        sched_yield();
+    atomic_fetch_add(done, 1);
+}
+
+TEST(a_slow_threads_later_tasks_go_to_the_others) {
+    atomic_int done = 0;
+    CHECK_OK(brim_cpu_pool_run(&queue, &(cpu_job){outlast_the_others, &done, TASKS, THREADS, 0}));
+    CHECK_EQUAL(done, TASKS);
 }
 
 static void run_last_call(void *user_data, int32_t count, brim_executor_task task, void *context) {

@@ -1,9 +1,10 @@
 /*
  * A caller reserves the helpers that are free, and offers each a seat at its job; its own is seat
- * 0. Seat s runs task s, so that a repeated job finds its data in the same caches, and later tasks
- * go to whoever comes free. The caller then takes over the seats that are still empty, and waits
- * only for the helpers that came. So no call depends on a thread that is busy, slow to wake, or
- * lost in a fork.
+ * 0. The tasks are dealt round the seats, so that a repeated job finds its data in the same caches:
+ * between cores with no cache in common, moving an output can cost more than computing it. A thread
+ * that has run its own takes those that others have not begun. The caller then takes over the seats
+ * that are still empty, and waits only for the helpers that came. So no call depends on a thread
+ * that is busy, slow to wake, or lost in a fork.
  */
 #include "runtime/cpu/helpers.h"
 
@@ -33,7 +34,7 @@ typedef struct helper helper;
 
 /* A job in progress. It lives on its caller's stack. */
 typedef struct team {
-    alignas(CPU_LINE_BYTES) _Atomic int64_t next_task;
+    alignas(CPU_LINE_BYTES) _Atomic int64_t next_task; /* of seat 0 */
     alignas(CPU_LINE_BYTES) cpu_job job;
     femode_t modes;
     int32_t seats;
@@ -46,6 +47,7 @@ struct helper {
     int32_t seat;
     alignas(CPU_LINE_BYTES) cpu_scratch scratch;
     sem_t done;
+    alignas(CPU_LINE_BYTES) _Atomic int64_t next_task; /* of its seat */
     alignas(CPU_LINE_BYTES) atomic_bool reserved;
     alignas(CPU_LINE_BYTES) atomic_bool asleep;
     sem_t wake;
@@ -121,6 +123,20 @@ static bool replace_offer(helper *to, team *expected, team *replacement) {
            atomic_compare_exchange_strong(&to->offer, &expected, replacement);
 }
 
+static _Atomic int64_t *next_task_of(team *t, int32_t seat) {
+    return seat == 0 ? &t->next_task : &t->seated[seat]->next_task;
+}
+
+/* Runs what is left of the tasks dealt to a seat, but for the first, which goes with the seat. */
+static void run_later_tasks(team *t, int32_t seat, void *scratch) {
+    _Atomic int64_t *next = next_task_of(t, seat);
+    while (atomic_load_explicit(next, memory_order_relaxed) < t->job.count) {
+        const int64_t index = atomic_fetch_add_explicit(next, t->seats, memory_order_relaxed);
+        if (index < t->job.count)
+            t->job.task(t->job.context, index, scratch);
+    }
+}
+
 static void take_seat(team *t, int32_t seat, void *scratch) {
     /*
      * Both sides exchange `asleep`, so either a helper sees its offer or its waker sees the flag.
@@ -130,13 +146,10 @@ static void take_seat(team *t, int32_t seat, void *scratch) {
         if (atomic_exchange(&t->seated[next]->asleep, false))
             sem_post(&t->seated[next]->wake);
 
-    const cpu_job *job = &t->job;
-    for (int64_t index = seat; index < job->count;) {
-        job->task(job->context, index, scratch);
-        if (job->count == t->seats)
-            return; /* without touching a line that every thread would write */
-        index = atomic_fetch_add_explicit(&t->next_task, 1, memory_order_relaxed);
-    }
+    t->job.task(t->job.context, seat, scratch);
+    if (t->job.count > t->seats)
+        for (int32_t offset = 0; offset < t->seats; offset++)
+            run_later_tasks(t, (seat + offset) % t->seats, scratch);
 }
 
 static void *help(void *argument) {
@@ -217,7 +230,9 @@ void brim_cpu_run_with_helpers(const cpu_job *job, int32_t threads, void *scratc
     fegetmode(&t.modes);
     gather(&t, threads);
     const int32_t seats = t.seats;
-    atomic_init(&t.next_task, seats);
+    if (job->count > seats)
+        for (int32_t seat = 0; seat < seats; seat++)
+            atomic_store_explicit(next_task_of(&t, seat), seats + seat, memory_order_relaxed);
 
     /* Backwards, so that a seat's offer stands before its waker's does. */
     for (int32_t seat = seats - 1; seat > 0; seat--) {

@@ -16,7 +16,7 @@ typedef void (*cpu_task)(void *context, int64_t index, void *scratch);
 typedef struct cpu_job {
     cpu_task task;
     void *context;
-    int64_t count;   /* of tasks; one for each thread, and the rest in order as threads come free */
+    int64_t count;   /* of tasks */
     int32_t threads; /* the most that may take part, the caller's included */
     int64_t scratch_bytes;
 } cpu_job;
@@ -27,7 +27,7 @@ extern _Thread_local bool brim_cpu_thread_is_lent;
 /*
  * Runs every task once, in the caller's floating-point modes, and returns when all are done. One
  * thread may run them all, in any order, so a task must never wait for another to start. On the
- * pool, task i tends to go to the same thread in each job, for i below the number of threads.
+ * pool, task i tends to go to the same thread in each job.
  * Any thread may call this at any time: from a task, beside other callers, or after a fork. It
  * fails only for lack of scratch memory, and then before any task has run.
  */
