@@ -174,7 +174,7 @@ TEST(a_tile_of_several_cache_blocks_is_exact) {
     static const int32_t sizes[][3] = {{1101, 7, 301}, {7, 1101, 301},  {1030, 401, 3},
                                        {130, 801, 5},  {37, 53, 384},   {37, 53, 385},
                                        {60, 101, 600}, {131, 200, 520}, {9, 99, 2100},
-                                       {5, 7, 9001},   {3, 4200, 70}};
+                                       {5, 7, 9001},   {3, 4200, 70},   {13, 5, 16500}};
     uint64_t seed = 2;
     brim_gemm_kernel_info kernel;
     for (int32_t index = 0; get_kernel(index, &kernel); index++)

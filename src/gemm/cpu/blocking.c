@@ -9,6 +9,9 @@ enum {
     /* The share of it for a slice of B. As much again is being fetched for the next. */
     SLICE_EIGHTHS = 3,
     DOT_SLICE_EIGHTHS = 2,
+    /* A narrower slice has A packed too often, so it may take more of a small cache. */
+    WIDE_SLICE_BYTES = 320 << 10,
+    WIDE_SLICE_EIGHTHS = 5,
     /* Register tiles in a group of rows: enough that a column-major A is read in whole lines. */
     GROUP_TILES = 4,
     /* Up to this many rows are one group, so that a column-major A is read in long runs. */
@@ -24,7 +27,16 @@ enum {
     STREAMED_RUNS_IN_CACHE = 128,
     STREAMED_SLICE_BYTES = 96 << 10,
     LEAST_DEPTH = 32,
+    /* A narrow B is better kept in L1 between register tiles, if its slices can be deep enough. */
+    L1_SLICE_BYTES = 24 << 10,
+    LEAST_L1_DEPTH = 64,
     MAX_DOT_COLUMNS = 96,
+    /* Dot kernels load more than L2 can deliver, so a group goes through a slice in stretches whose
+     * lines stay in L1. Two groups and a slice of B must fit L2. */
+    DOT_GROUP_TILES = 2,
+    DOT_STRETCH_BYTES = 1536,
+    /* A K of more slices than this has them halved, as nothing hides the reading of the first. */
+    MAX_WHOLE_DOT_SLICES = 2,
 };
 
 static int64_t clamp(int64_t value, int64_t least, int64_t most) {
@@ -37,12 +49,15 @@ static int64_t depth_for(const cpu_blocking *b, int64_t bytes, int64_t least) {
     return clamp(depth - depth % CPU_SLICE_MULTIPLE, least, b->kernel->row.tile_k);
 }
 
-static void cut_for_dots(cpu_blocking *b, const cpu_view *view, int64_t columns,
+static void cut_for_dots(cpu_blocking *b, const cpu_view *view, int64_t columns, int64_t depth,
                          int64_t cache_bytes) {
     const cpu_kernel *kernel = b->kernel;
     b->columns = cpu_even_piece(columns, MAX_DOT_COLUMNS, kernel->row.tile_n);
-    b->depth = depth_for(b, cache_bytes / 8 * DOT_SLICE_EIGHTHS, kernel->row.tile_k / 16);
-    b->group_rows = kernel->row.tile_m;
+    b->depth = depth_for(b, cache_bytes / 8 * DOT_SLICE_EIGHTHS, kernel->row.tile_k / 32);
+    if (depth > (int64_t)MAX_WHOLE_DOT_SLICES * kernel->row.tile_k)
+        b->depth = partition_min(b->depth, kernel->row.tile_k / 2);
+    b->group_rows = (int64_t)DOT_GROUP_TILES * kernel->row.tile_m;
+    b->stretch = DOT_STRETCH_BYTES / kernel->word_bytes;
     b->packs_a = !cpu_reads_a(kernel, view->a.column_bytes);
     b->packs_b = !cpu_reads_b(kernel, view->b.row_bytes, view->b.column_bytes);
 }
@@ -63,11 +78,15 @@ static void cut_for_outer_products(cpu_blocking *b, const cpu_view *view, int64_
         const int64_t most =
             cpu_round_up(partition_divide_up(run_bytes, kernel->input_bytes), row->tile_n);
         b->columns = cpu_even_piece(columns, most, row->tile_n);
-        b->depth = depth_for(b, STREAMED_SLICE_BYTES, LEAST_DEPTH);
+        b->depth = partition_min(depth_for(b, STREAMED_SLICE_BYTES, LEAST_DEPTH),
+                                 depth_for(b, L1_SLICE_BYTES, LEAST_L1_DEPTH));
     } else {
         const int64_t panel_bytes = cpu_steps(kernel->format, partition_min(depth, row->tile_k)) *
                                     row->tile_n * kernel->sum_bytes;
-        const int64_t room_bytes = cache_bytes / 8 * (few_rows ? 1 : SLICE_EIGHTHS);
+        const int64_t room_bytes = few_rows
+                                       ? cache_bytes / 8
+                                       : clamp(WIDE_SLICE_BYTES, cache_bytes / 8 * SLICE_EIGHTHS,
+                                               cache_bytes / 8 * WIDE_SLICE_EIGHTHS);
         const int64_t most_panels =
             MAX_BLOCK_WORDS * kernel->word_bytes / (row->tile_n * kernel->sum_bytes);
         const int64_t panels = clamp(partition_divide_up(room_bytes, panel_bytes), 1, most_panels);
@@ -91,7 +110,7 @@ cpu_blocking brim_cpu_blocking(const gemm_task *task, const cpu_kernel *kernel,
     const int64_t cache_bytes = partition_min(task->device->info.l2_cache_bytes, MAX_CACHE_BYTES);
     cpu_blocking b = {kernel, .rows = cpu_even_piece(rows, MAX_BLOCK_ROWS, row->tile_m)};
     if (kernel->dot)
-        cut_for_dots(&b, view, columns, cache_bytes);
+        cut_for_dots(&b, view, columns, depth, cache_bytes);
     else
         cut_for_outer_products(&b, view, columns, depth, cache_bytes,
                                task->problem->invariant_axis != BRIM_AXIS_NONE);
@@ -100,6 +119,8 @@ cpu_blocking brim_cpu_blocking(const gemm_task *task, const cpu_kernel *kernel,
     const int64_t panels = partition_divide_up(b.columns, row->tile_n);
     b.packed_b_offset = reserve(&b, b.packs_b * panels * row->tile_n * kernel->sum_bytes * steps);
     b.packed_a_offset = reserve(&b, b.packs_a * b.group_rows * steps * kernel->word_bytes);
+    b.carried_offset =
+        reserve(&b, kernel->dot * b.group_rows * b.columns * cpu_vector_bytes(kernel));
     /* Even a shallow range is two slices if it is rotated. */
     b.sums_step_bytes =
         cpu_round_up((int64_t)row->tile_m * row->tile_n * kernel->sum_bytes, CPU_LINE_BYTES);

@@ -13,12 +13,14 @@ typedef struct cpu_blocking {
     int64_t columns;
     int64_t depth; /* and in a slice */
     int64_t group_rows;
+    int64_t stretch; /* the most of K in which dot kernels cross a group; else 0 */
     bool packs_a;
     bool packs_b;
     bool fetches_sums; /* they are too many to stay in L2 */
     /* Where the pieces lie in a thread's scratch memory. */
     int64_t packed_a_offset;
     int64_t packed_b_offset;
+    int64_t carried_offset;
     int64_t sums_offset;
     int64_t sums_step_bytes; /* for each register tile */
     int64_t scratch_bytes;   /* whole cache lines */

@@ -74,6 +74,7 @@ typedef struct cpu_conjugation {
  * One call of a microkernel, on one register tile: d = alpha * (a * b + earlier) + beta * c. All is
  * in words, and those of a row of B, C and D are adjacent. In a dot kernel, those of a row of A and
  * a column of B are instead; and it only adds `earlier`, and writes rows with no gap between them.
+ * It starts from `carried`, a vector for each sum, and with no `d` it leaves them there unreduced.
  */
 typedef struct cpu_micro_tile {
     cpu_matrix a;
@@ -83,6 +84,7 @@ typedef struct cpu_micro_tile {
     int32_t b_lanes;     /* that exist in the last vector of a row */
     int32_t d_lanes;     /* the same for C and D */
     const char *earlier; /* whole vectors with no gaps, which may be `d`; NULL for none */
+    char *carried;       /* NULL for none */
     char *d;
     int64_t d_row_bytes;
     const char *c; /* NULL for none */
@@ -100,14 +102,6 @@ enum {
     CPU_MAX_TILE_WIDTH = 6,
     CPU_MAX_TILE_BYTES = 24 * CPU_LINE_BYTES,
 };
-
-/*
- * The steps of K between rounds of fetching; a dot kernel has a round for each vector. AVX2's steps
- * are short, so its rounds are long. Time cpu-regular and cpu-deep to tune them.
- */
-static inline int64_t cpu_steps_per_round(cpu_isa isa) {
-    return isa == CPU_ISA_AVX2 ? 16 : 4;
-}
 
 /* By rows and width, each less one. A width counts vectors, or in a dot kernel columns. */
 typedef cpu_microkernel cpu_microkernels[CPU_MAX_TILE_ROWS][CPU_MAX_TILE_WIDTH];
@@ -149,6 +143,10 @@ static inline const cpu_kernel *cpu_kernel_of(const gemm_candidate *candidate) {
 
 static inline int64_t cpu_width(const cpu_kernel *kernel, int64_t columns) {
     return ((columns - 1) >> kernel->column_bits) + 1;
+}
+
+static inline int64_t cpu_vector_bytes(const cpu_kernel *kernel) {
+    return (int64_t)kernel->lanes * kernel->word_bytes;
 }
 
 /* Whether the microkernels can read an operand where it lies. */

@@ -255,8 +255,8 @@ SMALL_INLINE void multiply_small(const cpu_kernel *kernel, const small_product *
     const int64_t most_width = kernel->row.tile_n >> kernel->column_bits;
     cpu_micro_tile micro;
     micro.steps = cpu_steps(kernel->format, p->depth);
-    micro.earlier = NULL;
-    micro.fetch.steps_per_round = 0;
+    micro.earlier = micro.carried = NULL;
+    micro.fetch.moves_per_round = 0;
     micro.fetch.next = 0;
     for (int64_t column = 0, columns = 0; column < p->columns; column += columns) {
         const int64_t left = p->columns - column;

@@ -5,6 +5,7 @@
 #include "gemm/cpu/tile.h"
 
 #include <stdalign.h>
+#include <string.h>
 
 /* A block, and a part of K. No rows mean that the tile is done. */
 typedef struct slice {
@@ -29,8 +30,7 @@ typedef struct walk {
     slice now;
     slice next;
     cpu_micro_tile micro;
-    cpu_region regions[1 + CPU_FETCH_REGIONS];
-    int64_t fetch_bytes;
+    cpu_fetch_list ahead;
 } walk;
 
 static void step_to(const walk *w, slice *s, int64_t k) {
@@ -42,7 +42,8 @@ static void step_to(const walk *w, slice *s, int64_t k) {
 
 /* An empty range is one empty slice, which still reaches the epilogue. */
 static void start_range(const walk *w, slice *s, int64_t begin, int64_t end) {
-    s->even_depth = cpu_even_piece(end - begin, w->blocking->depth, CPU_SLICE_MULTIPLE);
+    s->even_depth =
+        cpu_even_piece(end - begin, w->blocking->depth, w->blocking->depth % 16 ? 4 : 16);
     s->k_end = end;
     step_to(w, s, begin);
 }
@@ -81,11 +82,7 @@ static void will_fetch(walk *w, cpu_matrix matrix, int64_t rows, int64_t columns
     if (!matrix.data || lines.runs == 0 || lines.run_bytes == 0)
         return;
     lines.start = (uintptr_t)(matrix.data + skipped * lines.stride_bytes);
-    if ((uint64_t)lines.stride_bytes < (uint64_t)lines.run_bytes + CPU_LINE_BYTES)
-        lines = (cpu_region){lines.start, (lines.runs - 1) * lines.stride_bytes + lines.run_bytes,
-                             0, 1};
-    w->fetch_bytes += lines.runs * (lines.run_bytes + CPU_LINE_BYTES);
-    *++w->micro.fetch.region = lines;
+    brim_cpu_fetch_add(&w->ahead, lines);
 }
 
 static char *sums_of(const walk *w, const slice *s, int64_t row) {
@@ -120,9 +117,7 @@ static void will_fetch_group(walk *w, const slice *s, int64_t row) {
 static void plan_fetch(walk *w, int64_t row, int64_t rows) {
     const cpu_kernel *kernel = w->kernel;
     const slice *now = &w->now;
-    cpu_fetch *fetch = &w->micro.fetch;
-    *fetch = (cpu_fetch){.region = w->regions};
-    w->fetch_bytes = 0;
+    cpu_fetch_clear(&w->ahead);
     if (w->next.rows)
         will_fetch(w, cpu_matrix_at(w->tile->b, w->next.k, w->next.column), w->next.depth,
                    w->next.columns, kernel->input_bytes, partition_divide(256 * row, now->rows),
@@ -131,65 +126,136 @@ static void plan_fetch(walk *w, int64_t row, int64_t rows) {
         will_fetch_group(w, now, row + rows);
     else if (w->next.rows)
         will_fetch_group(w, &w->next, 0);
-    if (w->fetch_bytes == 0)
-        return;
-    const int64_t steps = w->micro.steps;
-    const int64_t rounds =
-        partition_divide_up(rows, kernel->row.tile_m) *
-        partition_divide_up(now->columns, kernel->row.tile_n) *
-        (kernel->dot ? partition_divide(steps, kernel->lanes)
-                     : partition_divide_up(steps, cpu_steps_per_round(kernel->isa)));
-    if (rounds == 0)
-        return;
-    const int64_t round_bytes = partition_divide_up(w->fetch_bytes, rounds);
-    fetch->steps_per_round = partition_divide_up(round_bytes, CPU_LINE_BYTES);
-    fetch->step_bytes = partition_divide_up(round_bytes, fetch->steps_per_round);
-    fetch->next = cpu_fetch_next_run(fetch);
+    const int64_t tiles = partition_divide_up(rows, kernel->row.tile_m) *
+                          partition_divide_up(now->columns, kernel->row.tile_n);
+    brim_cpu_fetch_start(&w->micro.fetch, &w->ahead, tiles,
+                         partition_divide(w->micro.steps, kernel->dot ? kernel->lanes : 1));
 }
 
-static void aim_at_b(walk *w, int64_t column, int64_t columns, int64_t width) {
+/* Gives the distance to the next tile of as many columns. */
+static int64_t aim_at_b(walk *w, int64_t column, int64_t columns, int64_t width) {
     const cpu_kernel *kernel = w->kernel;
     cpu_micro_tile *micro = &w->micro;
-    const char *packed = w->scratch + w->blocking->packed_b_offset;
-    if (w->blocking->packs_b)
-        cpu_aim_at_panel(kernel, micro, packed + column * micro->steps * kernel->sum_bytes, width);
-    else
+    if (!w->blocking->packs_b) {
         cpu_aim_at_b(kernel, micro, cpu_matrix_at(w->tile->b, w->now.k, w->now.column + column),
                      columns);
+        return columns * w->tile->b.column_bytes;
+    }
+    const char *packed = w->scratch + w->blocking->packed_b_offset;
+    const int64_t column_bytes = micro->steps * kernel->sum_bytes;
+    cpu_aim_at_panel(kernel, micro, packed + column * column_bytes, width);
+    return columns * column_bytes;
 }
 
-/* Multiplies one register tile's rows by all of the slice of B, and moves past their sums. */
-static char *multiply_panel(walk *w, int64_t row, int64_t rows, int64_t tile_n, char *sums) {
+/* Multiplies one register tile's rows by `count` equal tiles of B, and moves past their sums. */
+static char *multiply_tiles(walk *w, int64_t row, int64_t rows, int64_t column, int64_t columns,
+                            int64_t count, char *sums) {
     const cpu_kernel *kernel = w->kernel;
     const slice *s = &w->now;
     cpu_micro_tile *micro = &w->micro;
-    for (int64_t column = 0; column < s->columns; column += tile_n) {
-        const int64_t columns = partition_min(tile_n, s->columns - column);
-        const int64_t width = cpu_width(kernel, columns);
-        const cpu_microkernel multiply = (*kernel->multiply)[rows - 1][width - 1];
-        aim_at_b(w, column, columns, width);
+    const int64_t width = cpu_width(kernel, columns);
+    const cpu_microkernel multiply = (*kernel->multiply)[rows - 1][width - 1];
+    const int64_t b_step_bytes = aim_at_b(w, column, columns, width);
+    const int64_t sums_step_bytes = w->blocking->sums_step_bytes;
+    int64_t d_step_bytes = 0;
+    alignas(CPU_LINE_BYTES) char buffer[CPU_MAX_TILE_BYTES];
+    cpu_matrix unfinished = {0};
+    if (!s->last) {
+        cpu_aim_at_sums(kernel, micro, sums, width);
+        d_step_bytes = sums_step_bytes;
+    } else if (w->stores_itself) {
+        cpu_aim_at_output(kernel, micro, &w->tile->output, s->row + row, s->column + column,
+                          columns);
+        d_step_bytes = columns * kernel->sum_bytes;
+    } else {
+        unfinished = cpu_aim_at_sums(kernel, micro, buffer, width);
+    }
+    for (;; column += columns) {
         micro->earlier = s->first ? NULL : sums;
-        if (!s->last) {
-            cpu_aim_at_sums(kernel, micro, sums, width);
-            multiply(micro);
-        } else if (w->stores_itself) {
-            cpu_aim_at_output(kernel, micro, &w->tile->output, s->row + row, s->column + column,
-                              columns);
-            multiply(micro);
-        } else {
-            alignas(CPU_LINE_BYTES) char buffer[CPU_MAX_TILE_BYTES];
-            const cpu_matrix final = cpu_aim_at_sums(kernel, micro, buffer, width);
+        multiply(micro);
+        if (micro->carried)
+            micro->carried += rows * columns * cpu_vector_bytes(kernel);
+        if (unfinished.data) {
             const cpu_output output =
                 cpu_output_at(&w->tile->output, s->row + row, s->column + column);
-            multiply(micro);
-            kernel->store(final, rows, columns, &output);
+            kernel->store(unfinished, rows, columns, &output);
         }
-        sums += w->blocking->sums_step_bytes;
+        sums += sums_step_bytes;
+        if (--count == 0)
+            return sums;
+        micro->d += d_step_bytes;
+        if (micro->b)
+            micro->b += b_step_bytes;
+        if (micro->c)
+            micro->c += d_step_bytes;
+    }
+}
+
+/* Takes a group through the slice, a stretch at a time, and leaves only its sums to be reduced. */
+static void carry_dots(walk *w, cpu_matrix a, int64_t rows, int64_t tile_m, int64_t tile_n) {
+    const cpu_kernel *kernel = w->kernel;
+    const slice *s = &w->now;
+    cpu_micro_tile *micro = &w->micro;
+    const int64_t vector_bytes = cpu_vector_bytes(kernel);
+    const int64_t stretch = cpu_even_piece(s->depth, w->blocking->stretch, CPU_SLICE_MULTIPLE);
+    char *carried = w->scratch + w->blocking->carried_offset;
+    memset(carried, 0, (size_t)(rows * s->columns * vector_bytes));
+    aim_at_b(w, 0, 1, 1);
+    const char *b = micro->b;
+    micro->d = NULL;
+    for (int64_t k = 0; k < s->depth; k += stretch) {
+        micro->steps = partition_min(stretch, s->depth - k);
+        for (int64_t column = 0; column < s->columns; column += tile_n) {
+            const int64_t width = partition_min(tile_n, s->columns - column);
+            micro->b = b + column * micro->b_stride_bytes + k * kernel->word_bytes;
+            for (int64_t row = 0; row < rows; row += tile_m) {
+                const int64_t height = partition_min(tile_m, rows - row);
+                micro->a.data = cpu_matrix_at(a, row, k).data;
+                micro->carried = carried + (row * s->columns + column * height) * vector_bytes;
+                (*kernel->multiply)[height - 1][width - 1](micro);
+            }
+        }
+    }
+    micro->carried = carried;
+    micro->steps = 0;
+}
+
+/* Operands that are read in place are cut evenly, as a register tile with few sums is slow. */
+static char *multiply_group(walk *w, int64_t first_row, int64_t tile_n, char *sums) {
+    const cpu_blocking *blocking = w->blocking;
+    const cpu_kernel *kernel = w->kernel;
+    const slice *s = &w->now;
+    const int64_t rows = partition_min(blocking->group_rows, s->rows - first_row);
+    cpu_matrix a = cpu_matrix_at(w->tile->a, s->row + first_row, s->k);
+    int64_t row_bytes = a.row_bytes;
+    int64_t tile_m = kernel->row.tile_m;
+    w->micro.steps = cpu_steps(kernel->format, s->depth);
+    if (blocking->packs_a) {
+        a = kernel->pack_a(a, rows, s->depth, w->scratch + blocking->packed_a_offset);
+        row_bytes = w->micro.steps * kernel->word_bytes;
+    } else {
+        a.column_bytes = cpu_step_bytes(kernel, a.column_bytes);
+        tile_m = cpu_even_piece(rows, tile_m, 1);
+    }
+    plan_fetch(w, first_row, rows);
+    w->micro.a = a;
+    w->micro.carried = NULL;
+    if (kernel->dot && s->depth > blocking->stretch)
+        carry_dots(w, a, rows, tile_m, tile_n);
+
+    const int64_t whole_tiles = partition_divide(s->columns, tile_n);
+    const int64_t rest = s->columns - whole_tiles * tile_n;
+    for (int64_t row = 0; row < rows; row += tile_m) {
+        const int64_t height = partition_min(tile_m, rows - row);
+        w->micro.a.data = a.data ? a.data + row * row_bytes : NULL;
+        if (whole_tiles > 0)
+            sums = multiply_tiles(w, first_row + row, height, 0, tile_n, whole_tiles, sums);
+        if (rest > 0)
+            sums = multiply_tiles(w, first_row + row, height, s->columns - rest, rest, 1, sums);
     }
     return sums;
 }
 
-/* Operands that are read in place are cut evenly, as a register tile with few sums is slow. */
 static void multiply_slice(walk *w) {
     const cpu_blocking *blocking = w->blocking;
     const cpu_kernel *kernel = w->kernel;
@@ -200,28 +266,9 @@ static void multiply_slice(walk *w) {
                        w->tile->conjugate, w->scratch + blocking->packed_b_offset);
     else
         tile_n = cpu_even_piece(s->columns, tile_n, INT64_C(1) << kernel->column_bits);
-    w->micro.steps = cpu_steps(kernel->format, s->depth);
-
     char *sums = w->scratch + blocking->sums_offset;
-    for (int64_t group = 0; group < s->rows; group += blocking->group_rows) {
-        const int64_t rows = partition_min(blocking->group_rows, s->rows - group);
-        cpu_matrix a = cpu_matrix_at(w->tile->a, s->row + group, s->k);
-        int64_t row_bytes = a.row_bytes;
-        int64_t tile_m = kernel->row.tile_m;
-        if (blocking->packs_a) {
-            a = kernel->pack_a(a, rows, s->depth, w->scratch + blocking->packed_a_offset);
-            row_bytes = w->micro.steps * kernel->word_bytes;
-        } else {
-            a.column_bytes = cpu_step_bytes(kernel, a.column_bytes);
-            tile_m = cpu_even_piece(rows, tile_m, 1);
-        }
-        plan_fetch(w, group, rows);
-        w->micro.a = a;
-        for (int64_t row = 0; row < rows; row += tile_m) {
-            w->micro.a.data = a.data ? a.data + row * row_bytes : NULL;
-            sums = multiply_panel(w, group + row, partition_min(tile_m, rows - row), tile_n, sums);
-        }
-    }
+    for (int64_t row = 0; row < s->rows; row += blocking->group_rows)
+        sums = multiply_group(w, row, tile_n, sums);
 }
 
 void brim_cpu_multiply_tile(const cpu_blocking *blocking, const cpu_tile *tile, char *scratch) {
@@ -231,7 +278,6 @@ void brim_cpu_multiply_tile(const cpu_blocking *blocking, const cpu_tile *tile, 
     w.tile = tile;
     w.scratch = scratch;
     w.stores_itself = cpu_stores_itself(w.kernel, &tile->output);
-    w.regions[0].runs = 0;
     for (w.now = start_block(&w, 0, 0); w.now.rows; w.now = w.next) {
         w.next = slice_after(&w, w.now);
         multiply_slice(&w);

@@ -19,6 +19,16 @@ KERNEL_INLINE vector pinned(vector x) {
     return x;
 }
 
+/* Fetches ahead, and gives how many of the steps that are left come before the next round. */
+KERNEL_INLINE int64_t begin_round(cpu_fetch *fetch, uintptr_t *ahead, int64_t left) {
+    if (fetch->moves_per_round > 0) {
+        *ahead = cpu_fetch_round(fetch, *ahead);
+        left = partition_min(left, fetch->round_steps);
+    }
+    __asm__("" : "+r"(left)); /* if GCC unrolls the steps, it moves and spills the sums */
+    return left;
+}
+
 /* How many of the elements that are left go into the next vector. */
 KERNEL_INLINE int lanes_for(int64_t left) {
     return left < LANES ? (int)left : LANES;

@@ -51,27 +51,39 @@ KERNEL_INLINE vector reduce_each(vector *x, int64_t count) {
     return x[0];
 }
 
-KERNEL_INLINE void dot_tile(cpu_micro_tile *tile, int64_t rows, int64_t columns) {
-    vector sums[DOT_ROWS * DOT_COLUMNS];
-    UNROLLED
-    for (int64_t index = 0; index < rows * columns; index++)
-        sums[index] = broadcast(0);
-
+KERNEL_INLINE void dot_steps(vector *sums, int64_t rows, int64_t columns, cpu_micro_tile *tile) {
     line_cursor a = {tile->a.data, offsets_of(tile->a.row_bytes, rows)};
     line_cursor b = {tile->b, offsets_of(tile->b_stride_bytes, columns)};
     uintptr_t ahead = tile->fetch.next;
-    int64_t left = tile->steps;
-    for (; left >= LANES; left -= LANES) {
-        ahead = cpu_fetch_round(&tile->fetch, ahead);
-        dot_step(sums, rows, columns, a, b, false, LANES);
-        a.first += VECTOR_BYTES;
-        b.first += VECTOR_BYTES;
-        __asm__("" : "+r"(a.first), "+r"(b.first)); /* as in multiply.h */
+    for (int64_t left = tile->steps >> __builtin_ctz(LANES); left > 0;) {
+        int64_t steps = begin_round(&tile->fetch, &ahead, left);
+        left -= steps;
+        do {
+            dot_step(sums, rows, columns, a, b, false, LANES);
+            a.first += VECTOR_BYTES;
+            b.first += VECTOR_BYTES;
+            __asm__("" : "+r"(a.first), "+r"(b.first)); /* as in multiply.h */
+        } while (--steps);
     }
     tile->fetch.next = ahead;
-    if (left > 0)
-        dot_step(sums, rows, columns, a, b, true, (int)left);
+    const int lanes = (int)(tile->steps & (LANES - 1));
+    if (lanes > 0)
+        dot_step(sums, rows, columns, a, b, true, lanes);
+}
 
+KERNEL_INLINE void dot_tile(cpu_micro_tile *tile, int64_t rows, int64_t columns) {
+    vector sums[DOT_ROWS * DOT_COLUMNS];
+    char *carried = tile->carried;
+    UNROLLED
+    for (int64_t index = 0; index < rows * columns; index++)
+        sums[index] = carried ? load_vector(carried + index * VECTOR_BYTES) : broadcast(0);
+    dot_steps(sums, rows, columns, tile);
+    if (!tile->d) {
+        UNROLLED
+        for (int64_t index = 0; index < rows * columns; index++)
+            store_vector(carried + index * VECTOR_BYTES, sums[index]);
+        return;
+    }
     UNROLLED
     for (int64_t first = 0; first < rows * columns; first += LANES) {
         vector x = reduce_each(&sums[first], lanes_for(rows * columns - first));

@@ -57,14 +57,8 @@ KERNEL_INLINE void multiply_steps(register_tile sums, int64_t rows, int64_t vect
     const int lanes = tile->b_lanes;
     uintptr_t ahead = tile->fetch.next;
     for (int64_t left = tile->steps; left > 0;) {
-        int64_t steps = left;
-        if (tile->fetch.steps_per_round > 0) {
-            ahead = cpu_fetch_round(&tile->fetch, ahead);
-            steps = partition_min(left, cpu_steps_per_round(ISA));
-        }
+        int64_t steps = begin_round(&tile->fetch, &ahead, left);
         left -= steps;
-        /* Not unrolled: GCC then moves the sums between registers, and spills some. */
-        __asm__("" : "+r"(steps));
         do
             multiply_step(sums, rows, vectors, &at, masked, lanes);
         while (--steps);

@@ -11,7 +11,7 @@ enum {
      * A more often. Time 2048^3 to tune it. Under batch invariance it sets the order of summation.
      */
     SLICE_STEPS = BY_TYPE(256, 192),
-    DOT_SLICE_STEPS = 16384 / REAL_BYTES, /* memory is fastest in runs of several pages */
+    DOT_SLICE_STEPS = 32768 / REAL_BYTES, /* memory is fastest in runs of many pages */
     LANE_BITS = __builtin_ctz(LANES),
 };
 
@@ -38,8 +38,9 @@ _Static_assert(sizeof(register_tile) <= CPU_MAX_TILE_BYTES, "a register tile mus
 /* An element has `parts` words in a sum. */
 #define OUTER_ROW(title, name, kind, type, bytes, parts, depth)                                    \
     &(const cpu_kernel) {                                                                          \
-        .row = {title, 1U << (type), TILE_ROWS, TILE_COLUMNS / (parts), depth}, ANY_ROW,           \
-        .format = (kind), .input_bytes = (bytes), .sum_bytes = (parts)*REAL_BYTES,                 \
+        .row =                                                                                     \
+            {title, 1U << (type), TILE_ROWS, TILE_COLUMNS / (parts), depth, BRIM_PRECISION_FULL},  \
+        ANY_ROW, .format = (kind), .input_bytes = (bytes), .sum_bytes = (parts)*REAL_BYTES,        \
         .column_bits = LANE_BITS + 1 - (parts), .multiply = &multiply_kernels,                     \
         .pack_a = pack_a_##name, .pack_b = pack_b_##name, .store = store_##name                    \
     }
@@ -84,9 +85,10 @@ KERNEL_FUNCTION void pack_b_dot(cpu_matrix b, int64_t depth, int64_t columns,
 
 #define DOT_ROW(title)                                                                             \
     &(const cpu_kernel) {                                                                          \
-        .row = {title, 1U << REAL_TYPE, DOT_ROWS, DOT_COLUMNS, DOT_SLICE_STEPS}, ANY_ROW,          \
-        .dot = true, .input_bytes = REAL_BYTES, .sum_bytes = REAL_BYTES, .multiply = &dot_kernels, \
-        .pack_a = pack_a_dot, .pack_b = pack_b_dot, .store = store_plain                           \
+        .row = {title,       1U << REAL_TYPE, DOT_ROWS,                                            \
+                DOT_COLUMNS, DOT_SLICE_STEPS, BRIM_PRECISION_FULL},                                \
+        ANY_ROW, .dot = true, .input_bytes = REAL_BYTES, .sum_bytes = REAL_BYTES,                  \
+        .multiply = &dot_kernels, .pack_a = pack_a_dot, .pack_b = pack_b_dot, .store = store_plain \
     }
 
 #endif
