@@ -29,6 +29,10 @@ static const double sums_to_hide_latency = 6;
 static const double run_start_bytes = 1024;
 static const double threads_to_halve_bandwidth = 16;
 
+/* Where a tile ends within a row of D, reading ahead takes lines from the next tile's thread. That
+ * costs as much as storing this many bytes: 2400x1100x16, on cores with no L3 in common. */
+static const double shared_edge_bytes = 2048;
+
 /* A dot kernel's loads are many, and mostly straddle cache lines. */
 static const double dot_slowdown = 1.2;
 
@@ -108,6 +112,8 @@ cpu_tile_cost brim_cpu_tile_cost(const gemm_task *task, const cpu_kernel *kernel
             b_passes * padded * copy_seconds(kernel, view->b.row_bytes, view->b.column_bytes, true);
 
     double per_row = padded * kernel->sum_bytes * stored_byte_seconds;
+    if (columns < view->columns)
+        per_row += shared_edge_bytes * stored_byte_seconds;
     if (view->d.column_bytes != brim_type_bytes(problem->d.type))
         per_row += (double)columns * strided_element_seconds;
     if (problem->activation > BRIM_ACTIVATION_RELU)
