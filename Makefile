@@ -7,7 +7,8 @@
 #   make test-extended   the long tests
 #   make stress          random products on every kernel; STRESS_FLAGS="--count 1000 --seed 7"
 #   make test-threads    the tests of the CPU's threads, under ThreadSanitizer
-#   make test-sanitized  the tests of the host code, under the address and UB sanitizers
+#   make test-sanitized  what `make test` runs, under the address and UB sanitizers
+#   make test-races      the same, under ThreadSanitizer
 #   make fuzz            libFuzzer on each parser, for FUZZ_SECONDS each
 #   make test-arm        the CPU kernels' unit tests, cross-compiled and run under qemu-user
 #   make test-wheel      builds a wheel from the last commit, and uses it outside the checkout
@@ -33,7 +34,7 @@ PYTEST = $(TOOLS) python3 -m pytest --numprocesses $(JOBS) --maxprocesses 8 --di
 PROVIDE = $(TOOLS) python3 scripts/provide.py
 
 .PHONY: all configure run pdgemm build-tests test test-extended stress test-threads test-arm test-wheel lint fit nvcc clean
-.PHONY: configure-sanitized test-sanitized fuzz
+.PHONY: configure-sanitized test-sanitized test-races fuzz
 .NOTPARALLEL:
 
 all: configure
@@ -76,7 +77,8 @@ test-threads:
 # It stands in for dlopen, which then sees a program's RPATH but not its RUNPATH.
 ASAN_FOLDER = $(shell clang-14 -print-runtime-dir)
 ASAN_RUNTIME = $(ASAN_FOLDER)/libclang_rt.asan-$(shell uname -m).so
-SANITIZED_SUITES = cli conformance faults launch parallel stress tuning
+SANITIZED_PYTEST = OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 $(PYTEST) --capture=sys \
+  -m "not extended and not plain_build"
 
 test-sanitized fuzz: override BRIM_BUILD_DIR := $(BRIM_BUILD_DIR)/asan
 configure-sanitized:
@@ -89,12 +91,24 @@ configure-sanitized:
 # A report aborts, as some tests expect an exit status of 1. Python's own leaks are not looked for.
 test-sanitized: export ASAN_OPTIONS = abort_on_error=1:allocator_may_return_null=1:verify_asan_link_order=0
 test-sanitized: export UBSAN_OPTIONS = abort_on_error=1:print_stacktrace=1
+test-sanitized: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 test-sanitized: configure-sanitized
 	@$(PROVIDE) test
 	$(BUILD)
-	$(CTEST) --label-exclude extended --exclude-regex opencl
-	LD_PRELOAD="$(ASAN_RUNTIME)" LSAN_OPTIONS=detect_leaks=0 $(PYTEST) --capture=sys \
-	  -k "not opencl and not oclgrind" $(SANITIZED_SUITES:%=tests/%)
+	$(CTEST) --label-exclude extended
+	LD_PRELOAD="$(ASAN_RUNTIME)" LSAN_OPTIONS="$$LSAN_OPTIONS:detect_leaks=0" $(SANITIZED_PYTEST)
+
+# The sanitizer cannot see how OpenMP's threads, or NumPy's and PyTorch's, wait for one another.
+test-races: override BRIM_BUILD_DIR := $(BRIM_BUILD_DIR)/races
+test-races: export TSAN_OPTIONS = \
+  halt_on_error=1:abort_on_error=1:allocator_may_return_null=1:die_after_fork=0:atexit_sleep_ms=0
+test-races:
+	@$(PROVIDE) build
+	@$(PROVIDE) test
+	$(TOOLS) cmake --preset tsan -B "$(BRIM_BUILD_DIR)" -DBRIM_CUDA=ON
+	$(BUILD)
+	$(CTEST) --label-exclude extended --exclude-regex openmp
+	LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" $(SANITIZED_PYTEST)
 
 fuzz: configure-sanitized
 	$(BUILD) --target fuzzers

@@ -20,7 +20,7 @@ LOOP = "using a plain loop"
 def run(command, *, preload=True, stdin=None, cwd=None, may_loop=False, status=0, **variables):
     """The last resort gives right answers too, so it fails the test unless `may_loop` is set."""
     if preload:
-        variables["LD_PRELOAD"] = LIBRARY
+        variables["LD_PRELOAD"] = f"{os.environ.get('LD_PRELOAD', '')} {LIBRARY}"
     result = subprocess.run(
         command,
         env=machine.environment(**variables),

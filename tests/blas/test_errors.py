@@ -54,6 +54,7 @@ def test_same_as_the_reference(handlers, tmp_path):
 
 
 @pytest.mark.parametrize("handlers", [HANDLERS[0], HANDLERS[-1]], ids=" ".join)
+@pytest.mark.plain_build
 def test_with_no_other_blas(handlers, tmp_path):
     program = compile_program("bad_call", tmp_path, *handlers, *LINK_FLAGS)
     valid = f"{FORTRAN} NN 2 3 4 8 8 8"

@@ -43,21 +43,25 @@ def starved(tmp_path_factory):
 
 
 @pytest.mark.parametrize("mode", ["cold", "open"])
+@pytest.mark.plain_build
 def test_with_no_memory_the_loop_serves(starved, mode):
     assert LOOP in starved(0, mode).stderr
 
 
+@pytest.mark.plain_build
 def test_with_no_memory_a_spare_workspace_makes_room(starved):
     result = starved(0, "warm")
     assert LOOP not in result.stderr
     assert planned_workspaces(result)[-1] == 0
 
 
+@pytest.mark.plain_build
 def test_with_less_and_less_memory(starved):
     results = [starved(kibibytes, "open") for kibibytes in range(1024, 16384, 1536)]
     plans = {bool(planned_workspaces(x)[-1]) for x in results if LOOP not in x.stderr}
     assert plans == {True, False}, "the library should run both with and without a workspace"
 
 
+@pytest.mark.plain_build
 def test_overlap_with_no_memory_is_reported(starved):
     assert "C overlaps A or B, and there is no memory" in starved(0, "overlap").stderr

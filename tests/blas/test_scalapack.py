@@ -8,6 +8,8 @@ import pytest
 from blas.common import debian_file, run
 from support import machine
 
+pytestmark = pytest.mark.plain_build
+
 FINDINGS = r"rank \d: wrong_elements=(\d+) brim_calls=(\d+) threads=(\d+) (\w+)"
 
 

@@ -11,13 +11,15 @@ import pytest
 
 from support import machine
 
+FIND_LEAKS = f"{os.environ.get('LSAN_OPTIONS', '')}:detect_leaks=1"
+
 
 class Command:
     def __call__(self, line, *more, status=0, device=None, **settings):
         """Runs the words of `line` and then `more`, and checks the exit status."""
         result = subprocess.run(
             [machine.COMMAND, *line.split(), *more],
-            env=machine.environment(device, **{"LSAN_OPTIONS": "detect_leaks=1"} | settings),
+            env=machine.environment(device, **{"LSAN_OPTIONS": FIND_LEAKS} | settings),
             capture_output=True,
             encoding="utf-8",
             timeout=300,

@@ -10,6 +10,8 @@ from support import machine
 
 from . import manual
 
+pytestmark = pytest.mark.plain_build
+
 PROGRAMS = Path(__file__).with_name("programs")
 BACKENDS = {"launch": "cuda", "opencl": "opencl", "parallel": "cuda"}  # the others take the CPU
 

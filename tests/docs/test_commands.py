@@ -18,6 +18,8 @@ from support import machine
 
 from . import manual
 
+pytestmark = pytest.mark.plain_build
+
 # The first of these three that matches decides.
 NOT_RUN = {
     r"^(make|cmake|pip|sudo apt-get)\b": "builds or installs",

@@ -17,7 +17,7 @@ typedef struct own_context {
 } own_context;
 
 static inline own_context open_own_context(void) {
-    own_context own = {0};
+    static own_context own; /* it lasts as long as the test, and is no leak */
     if (brim_device_open("opencl:0", &own.listed) != BRIM_OK)
         test_skip("no OpenCL device: install pocl-opencl-icd");
     own.id = brim_opencl_device_id(own.listed);

@@ -134,4 +134,5 @@ TEST(a_run_checks_its_workspace_and_neither_compiles_nor_allocates) {
     operands.workspace.offset_bytes = 16;
     CHECK_OK(brim_gemm_run(plan, own.queue, &operands));
     check_all(&own, operands.d, DEPTH);
+    brim_gemm_plan_destroy(plan);
 }

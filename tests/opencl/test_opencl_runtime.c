@@ -145,7 +145,7 @@ TEST(a_buffer_beyond_the_largest_names_that_limit) {
 
 TEST(local_arguments_must_fit_together) {
     const own_context own = open_own_context();
-    const brim_kernel *kernel = compile(own.device, "pair");
+    brim_kernel *kernel = compile(own.device, "pair");
     brim_kernel_limits limits = {.struct_size = sizeof limits};
     CHECK_OK(brim_kernel_get_limits(kernel, own.queue, 0, &limits));
     int32_t x[2] = {0};
@@ -163,6 +163,7 @@ TEST(local_arguments_must_fit_together) {
     grid.local_memory_bytes = limits.max_local_memory_bytes / 2 + 1;
     CHECK_FAILS(brim_kernel_launch(kernel, own.queue, &grid, arguments, 3, NULL, NULL),
                 BRIM_ERROR_UNSUPPORTED, "each of its 2 local arguments");
+    brim_kernel_destroy(kernel);
 }
 
 TEST(a_launch_checks_its_arguments_and_takes_offsets_on_a_cpu) {
@@ -205,8 +206,9 @@ static void *add_often(void *argument) {
 TEST(threads_share_a_wrapped_kernel) {
     const own_context own = open_own_context();
     brim_kernel_info info = {.struct_size = sizeof info};
+    brim_kernel *compiled = compile(own.device, "add");
     brim_kernel *wrapped;
-    CHECK_OK(brim_kernel_get_info(compile(own.device, "add"), &info));
+    CHECK_OK(brim_kernel_get_info(compiled, &info));
     CHECK_FAILS(brim_kernel_wrap(own.listed, info.native, &wrapped), BRIM_ERROR_INVALID_ARGUMENT,
                 "must be in the context");
     CHECK_OK(brim_kernel_wrap(own.device, info.native, &wrapped));
@@ -218,12 +220,14 @@ TEST(threads_share_a_wrapped_kernel) {
     }
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
+    brim_kernel_destroy(wrapped);
+    brim_kernel_destroy(compiled);
 }
 
 TEST(limits_are_the_compiled_kernels_and_survive_the_cache) {
     const own_context own = open_own_context();
     brim_kernel_destroy(compile(own.device, "add"));
-    const brim_kernel *kernel = compile(own.device, "fixed");
+    brim_kernel *kernel = compile(own.device, "fixed");
     brim_device_info device = {.struct_size = sizeof device};
     brim_kernel_info info = {.struct_size = sizeof info};
     brim_kernel_limits limits = {.struct_size = sizeof limits};
@@ -242,6 +246,7 @@ TEST(limits_are_the_compiled_kernels_and_survive_the_cache) {
     grid.group_size[1] = 1;
     CHECK_OK(brim_kernel_get_residency(kernel, own.queue, &grid, NULL, &residency));
     CHECK(residency.reason && residency.groups_on_device == 0);
+    brim_kernel_destroy(kernel);
 }
 
 TEST(a_compile_error_carries_the_log) {

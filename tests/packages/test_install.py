@@ -11,6 +11,8 @@ import pytest
 import brim
 from support import machine
 
+pytestmark = pytest.mark.plain_build
+
 PRODUCT = "58 64\n139 154\n"
 
 

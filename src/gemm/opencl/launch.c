@@ -50,7 +50,7 @@ static brim_status submit(const launch *l, const brim_kernel *kernel, brim_queue
     int32_t count = 1;
     for (int i = 0; i < BUFFER_COUNT; i++)
         arguments[count++] =
-            (brim_argument){.kind = BRIM_ARGUMENT_BUFFER, .buffer = {l->buffers[i]}};
+            (brim_argument){.kind = BRIM_ARGUMENT_BUFFER, .buffer = {l->buffers[i], 0}};
     arguments[count++] =
         value_argument(real_bytes == 4 ? (const void *)&singles[0] : &l->alpha, real_bytes);
     arguments[count++] =

@@ -46,8 +46,8 @@ typedef unsigned long uint64_t;
 /* The built-in operators, on accumulators. Only a NaN differs from itself. */
 #define BRIM_SUM(a, b) ((a) + (b))
 #define BRIM_PRODUCT(a, b) ((a) * (b))
-#define BRIM_MIN(a, b) (((b) < (a)) | ((b) != (b)) ? (b) : (a))
-#define BRIM_MAX(a, b) (((b) > (a)) | ((b) != (b)) ? (b) : (a))
+#define BRIM_MIN(a, b) ((((b) < (a)) | ((b) != (b))) ? (b) : (a))
+#define BRIM_MAX(a, b) ((((b) > (a)) | ((b) != (b))) ? (b) : (a))
 #define BRIM_AND(a, b) ((a) & (b))
 #define BRIM_OR(a, b) ((a) | (b))
 #define BRIM_XOR(a, b) ((a) ^ (b))

@@ -45,7 +45,7 @@ KERNEL_INLINE __m256i first_lanes(int count) {
 }
 
 KERNEL_INLINE vector load_first(const loose_real *from, int count) {
-    return INTRINSIC(maskload)(from, first_lanes(count));
+    return INTRINSIC(maskload)((const void *)from, first_lanes(count));
 }
 
 KERNEL_INLINE void store_first(real *to, vector x, int count) {
