@@ -100,7 +100,7 @@ test-sanitized: configure-sanitized
 
 # The sanitizer cannot see how OpenMP's threads, or NumPy's and PyTorch's, wait for one another.
 test-races: override BRIM_BUILD_DIR := $(BRIM_BUILD_DIR)/races
-test-races: export TSAN_OPTIONS = \
+test-races: export TSAN_OPTIONS = suppressions=$(CURDIR)/tests/races.supp \
   halt_on_error=1:abort_on_error=1:allocator_may_return_null=1:die_after_fork=0:atexit_sleep_ms=0
 test-races:
 	@$(PROVIDE) build

@@ -11,7 +11,8 @@ import pytest
 
 from support import machine
 
-FIND_LEAKS = f"{os.environ.get('LSAN_OPTIONS', '')}:detect_leaks=1"
+# A sanitized command links its own runtime, and the programs that it starts are not under test.
+SANITIZING = {"LD_PRELOAD": "", "LSAN_OPTIONS": f"{os.getenv('LSAN_OPTIONS', '')}:detect_leaks=1"}
 
 
 class Command:
@@ -19,7 +20,7 @@ class Command:
         """Runs the words of `line` and then `more`, and checks the exit status."""
         result = subprocess.run(
             [machine.COMMAND, *line.split(), *more],
-            env=machine.environment(device, **{"LSAN_OPTIONS": FIND_LEAKS} | settings),
+            env=machine.environment(device, **SANITIZING | settings),
             capture_output=True,
             encoding="utf-8",
             timeout=300,
