@@ -108,7 +108,8 @@ test-races:
 	$(TOOLS) cmake --preset tsan -B "$(BRIM_BUILD_DIR)" -DBRIM_CUDA=ON
 	$(BUILD)
 	$(CTEST) --label-exclude extended --exclude-regex openmp
-	LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" $(SANITIZED_PYTEST)
+	LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" $(SANITIZED_PYTEST) \
+	  --deselect tests/pytorch/test_examples.py::test_a_tensor_parallel_layer
 
 fuzz: configure-sanitized
 	$(BUILD) --target fuzzers

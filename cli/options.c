@@ -86,7 +86,6 @@ static void parse_seed(const cli_flag *flag, const char *value, void *field) {
     *(int32_t *)field = whole_number(flag, value, 0, INT32_MAX);
 }
 
-/* Reads "AxB" or "AxBxC", as the value's name shows, into neighbouring fields. */
 /* Two extents, or up to `most`. Those left out are 0. */
 static void parse_extents(const cli_flag *flag, const char *value, int32_t *extents, int most) {
     memset(extents, 0, (size_t)most * sizeof *extents);

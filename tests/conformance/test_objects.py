@@ -133,6 +133,12 @@ def test_an_array_rounds_fp64_once(cpu, dtype, spacing):
     assert brim.Array.from_numpy(near_ties[0], dtype, cpu).numpy() == 1 + spacing
 
 
+def test_an_array_rounds_integers_once_and_takes_objects(cpu):
+    assert brim.Array.from_numpy([2**60 + 2**52 + 1], "bf16", cpu).numpy() == 2**60 + 2**53
+    stored = brim.Array.from_numpy([1.5, "2", None], "bf16", cpu).numpy()
+    np.testing.assert_array_equal(stored, [1.5, 2, np.nan])
+
+
 @pytest.mark.parametrize(
     "index", [1, (-1, 2, 3), np.s_[:, 1:, ::2], np.s_[::-1, :, 3:0:-2], np.s_[:, 2:2]], ids=str
 )

@@ -56,7 +56,7 @@ def test_the_preference_reaches_the_planner(cpu_tensors):
     cpu_tensors.assert_product(result, a, a)
     assert "absent" in routing.report().entries[0].reason
     a, b = torch.randn(5, 3000), torch.randn(3000, 7)
-    preference = brim.Preference(schedule="stream-k", workers=5, compute_units=1)
+    preference = brim.Preference(schedule="split-k", splits=5, compute_units=1)
     with brim.torch.enable(preference=preference):
         result = a @ b
     assert torch.equal(result, brim.matmul(a, b, preference=preference))

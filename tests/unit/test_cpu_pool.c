@@ -87,6 +87,21 @@ TEST(every_task_runs_once_within_the_thread_limit) {
         count_runs(0, THREADS - round % THREADS);
 }
 
+static void count_plainly(void *context, int64_t index, void *scratch) {
+    (void)scratch;
+    ((int *)context)[index]++;
+}
+
+/* Most of them come too late, so the caller takes over their seats. */
+TEST(every_task_runs_once_on_more_threads_than_one_can_reach) {
+    int runs[301] = {0};
+    for (int round = 1; round <= 100; round++) {
+        CHECK_OK(brim_cpu_pool_run(&queue, &(cpu_job){count_plainly, runs, 301, 50, 0}));
+        for (int index = 0; index < 301; index++)
+            CHECK_EQUAL(runs[index], round);
+    }
+}
+
 TEST(helpers_round_as_their_caller_does) {
     meet_all_threads();
     CHECK_EQUAL(fesetround(FE_UPWARD), 0);

@@ -32,10 +32,11 @@ enum {
     LEAST_L1_DEPTH = 64,
     MAX_DOT_COLUMNS = 96,
     /* Dot kernels load more than L2 can deliver, so a group goes through a slice in stretches whose
-     * lines stay in L1. Two groups and a slice of B must fit L2. */
+     * lines stay in L1. Larger groups would crowd L2, where the next one waits. */
     DOT_GROUP_TILES = 2,
     DOT_STRETCH_BYTES = 1536,
-    /* A K of more slices than this has them halved, as nothing hides the reading of the first. */
+    /* Past this many times tile_k, slices have half that depth, as nothing hides reading the first.
+     */
     MAX_WHOLE_DOT_SLICES = 2,
 };
 

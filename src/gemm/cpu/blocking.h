@@ -13,7 +13,7 @@ typedef struct cpu_blocking {
     int64_t columns;
     int64_t depth; /* and in a slice */
     int64_t group_rows;
-    int64_t stretch; /* the most of K in which dot kernels cross a group; else 0 */
+    int64_t stretch; /* the depth that dot kernels take at a time across a group */
     bool packs_a;
     bool packs_b;
     bool fetches_sums; /* they are too many to stay in L2 */

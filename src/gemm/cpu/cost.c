@@ -163,7 +163,7 @@ double brim_cpu_gemm_predict(const gemm_task *task, const gemm_candidate *candid
     const double lateness = lateness_per_doubling * log2((double)threads);
     if (solution->launch == BRIM_LAUNCH_STATIC)
         return seconds + lateness * busy;
-    /* Claims take turns at one cache line. */
+    /* Claims may take turns at one cache line. */
     return seconds + lateness * (p.shares > 0 ? share : whole) +
            (double)partition_units(p) * claim_seconds;
 }

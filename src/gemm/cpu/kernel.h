@@ -74,7 +74,7 @@ typedef struct cpu_conjugation {
  * One call of a microkernel, on one register tile: d = alpha * (a * b + earlier) + beta * c. All is
  * in words, and those of a row of B, C and D are adjacent. In a dot kernel, those of a row of A and
  * a column of B are instead; and it only adds `earlier`, and writes rows with no gap between them.
- * It starts from `carried`, a vector for each sum, and with no `d` it leaves them there unreduced.
+ * A dot kernel may start from `carried`, a vector for each sum; with no `d`, it leaves them there.
  */
 typedef struct cpu_micro_tile {
     cpu_matrix a;

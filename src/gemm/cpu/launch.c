@@ -185,7 +185,7 @@ static brim_status run_with_scalars(const brim_gemm_plan *plan, brim_queue *queu
                                      l.partition.workers, 0, 0);
     }
 
-    /* The pool's own counter does the claiming, so the other two styles are the same here. */
+    /* The pool does the claiming, so the other two styles are the same here. */
     cpu_job job = {.task = run_task,
                    .context = &l,
                    .count = solution->launch == BRIM_LAUNCH_STATIC

@@ -29,6 +29,7 @@ typedef struct walk {
     bool stores_itself;
     slice now;
     slice next;
+    int64_t stretch; /* of this slice, for dot kernels */
     cpu_micro_tile micro;
     cpu_fetch_list ahead;
 } walk;
@@ -42,8 +43,7 @@ static void step_to(const walk *w, slice *s, int64_t k) {
 
 /* An empty range is one empty slice, which still reaches the epilogue. */
 static void start_range(const walk *w, slice *s, int64_t begin, int64_t end) {
-    s->even_depth =
-        cpu_even_piece(end - begin, w->blocking->depth, w->blocking->depth % 16 ? 4 : 16);
+    s->even_depth = cpu_even_piece(end - begin, w->blocking->depth, CPU_SLICE_MULTIPLE);
     s->k_end = end;
     step_to(w, s, begin);
 }
@@ -128,8 +128,12 @@ static void plan_fetch(walk *w, int64_t row, int64_t rows) {
         will_fetch_group(w, &w->next, 0);
     const int64_t tiles = partition_divide_up(rows, kernel->row.tile_m) *
                           partition_divide_up(now->columns, kernel->row.tile_n);
-    brim_cpu_fetch_start(&w->micro.fetch, &w->ahead, tiles,
-                         partition_divide(w->micro.steps, kernel->dot ? kernel->lanes : 1));
+    if (kernel->dot)
+        brim_cpu_fetch_start(&w->micro.fetch, &w->ahead,
+                             tiles * partition_divide_up(now->depth, w->stretch),
+                             partition_divide(w->stretch, kernel->lanes));
+    else
+        brim_cpu_fetch_start(&w->micro.fetch, &w->ahead, tiles, w->micro.steps);
 }
 
 /* Gives the distance to the next tile of as many columns. */
@@ -191,20 +195,22 @@ static char *multiply_tiles(walk *w, int64_t row, int64_t rows, int64_t column, 
     }
 }
 
-/* Takes a group through the slice, a stretch at a time, and leaves only its sums to be reduced. */
+/*
+ * Takes a group through the slice, a stretch at a time. That leaves multiply_tiles no steps, but
+ * only the carried sums to reduce, which lie in the order in which it visits their tiles.
+ */
 static void carry_dots(walk *w, cpu_matrix a, int64_t rows, int64_t tile_m, int64_t tile_n) {
     const cpu_kernel *kernel = w->kernel;
     const slice *s = &w->now;
     cpu_micro_tile *micro = &w->micro;
     const int64_t vector_bytes = cpu_vector_bytes(kernel);
-    const int64_t stretch = cpu_even_piece(s->depth, w->blocking->stretch, CPU_SLICE_MULTIPLE);
     char *carried = w->scratch + w->blocking->carried_offset;
     memset(carried, 0, (size_t)(rows * s->columns * vector_bytes));
     aim_at_b(w, 0, 1, 1);
     const char *b = micro->b;
     micro->d = NULL;
-    for (int64_t k = 0; k < s->depth; k += stretch) {
-        micro->steps = partition_min(stretch, s->depth - k);
+    for (int64_t k = 0; k < s->depth; k += w->stretch) {
+        micro->steps = partition_min(w->stretch, s->depth - k);
         for (int64_t column = 0; column < s->columns; column += tile_n) {
             const int64_t width = partition_min(tile_n, s->columns - column);
             micro->b = b + column * micro->b_stride_bytes + k * kernel->word_bytes;
@@ -240,7 +246,7 @@ static char *multiply_group(walk *w, int64_t first_row, int64_t tile_n, char *su
     plan_fetch(w, first_row, rows);
     w->micro.a = a;
     w->micro.carried = NULL;
-    if (kernel->dot && s->depth > blocking->stretch)
+    if (kernel->dot && s->depth > w->stretch)
         carry_dots(w, a, rows, tile_m, tile_n);
 
     const int64_t whole_tiles = partition_divide(s->columns, tile_n);
@@ -266,6 +272,8 @@ static void multiply_slice(walk *w) {
                        w->tile->conjugate, w->scratch + blocking->packed_b_offset);
     else
         tile_n = cpu_even_piece(s->columns, tile_n, INT64_C(1) << kernel->column_bits);
+    if (kernel->dot)
+        w->stretch = cpu_even_piece(s->depth, blocking->stretch, CPU_SLICE_MULTIPLE);
     char *sums = w->scratch + blocking->sums_offset;
     for (int64_t row = 0; row < s->rows; row += blocking->group_rows)
         sums = multiply_group(w, row, tile_n, sums);

@@ -2,9 +2,9 @@
  * A caller reserves the helpers that are free, and offers each a seat at its job; its own is seat
  * 0. The tasks are dealt round the seats, so that a repeated job finds its data in the same caches:
  * between cores with no cache in common, moving an output can cost more than computing it. A thread
- * that has run its own takes those that others have not begun. The caller then takes over the seats
- * that are still empty, and waits only for the helpers that came. So no call depends on a thread
- * that is busy, slow to wake, or lost in a fork.
+ * that has run its own takes those that its neighbours have not begun. The caller then takes over
+ * the seats that are still empty, and waits only for the helpers that came. So no call depends on a
+ * thread that is busy, slow to wake, or lost in a fork.
  */
 #include "runtime/cpu/helpers.h"
 
@@ -28,6 +28,8 @@ enum {
     PAUSES_BETWEEN_YIELDS = 128,
     /* A wake is a system call, so the seats form a tree and each wakes this many. */
     WAKES_PER_SEAT = 8,
+    /* A thread takes tasks from this many seats, its own included. Each look is a cache miss. */
+    SEATS_IN_REACH = 16,
 };
 
 typedef struct helper helper;
@@ -41,7 +43,7 @@ typedef struct team {
     helper **seated; /* by seat, from 1 */
 } team;
 
-/* Between jobs that come back to back, only the first line moves from core to core. */
+/* Between jobs that come back to back, only `offer` and `next_task` move from core to core. */
 struct helper {
     alignas(CPU_LINE_BYTES) _Atomic(team *) offer; /* or NULL, &working or &awaited */
     int32_t seat;
@@ -137,6 +139,14 @@ static void run_later_tasks(team *t, int32_t seat, void *scratch) {
     }
 }
 
+/* There are no more seats than tasks. */
+static void run_tasks(team *t, int32_t seat, void *scratch) {
+    t->job.task(t->job.context, seat, scratch);
+    if (t->job.count > t->seats)
+        for (int32_t offset = 0; offset < t->seats && offset < SEATS_IN_REACH; offset++)
+            run_later_tasks(t, (seat + offset) % t->seats, scratch);
+}
+
 static void take_seat(team *t, int32_t seat, void *scratch) {
     /*
      * Both sides exchange `asleep`, so either a helper sees its offer or its waker sees the flag.
@@ -146,10 +156,7 @@ static void take_seat(team *t, int32_t seat, void *scratch) {
         if (atomic_exchange(&t->seated[next]->asleep, false))
             sem_post(&t->seated[next]->wake);
 
-    t->job.task(t->job.context, seat, scratch);
-    if (t->job.count > t->seats)
-        for (int32_t offset = 0; offset < t->seats; offset++)
-            run_later_tasks(t, (seat + offset) % t->seats, scratch);
+    run_tasks(t, seat, scratch);
 }
 
 static void *help(void *argument) {
@@ -243,7 +250,7 @@ void brim_cpu_run_with_helpers(const cpu_job *job, int32_t threads, void *scratc
     /* Backwards again, as the last seats are the last to be woken. */
     for (int32_t seat = seats - 1; seat > 0; seat--)
         if (replace_offer(seated[seat], &t, NULL))
-            job->task(job->context, seat, scratch);
+            run_tasks(&t, seat, scratch);
     for (int32_t seat = 1; seat < seats; seat++)
         if (!spin_while(seated[seat], &working) && replace_offer(seated[seat], &working, &awaited))
             sleep_on(&seated[seat]->done);
