@@ -105,7 +105,8 @@ test-races: export TSAN_OPTIONS = suppressions=$(CURDIR)/tests/races.supp \
 test-races:
 	@$(PROVIDE) build
 	@$(PROVIDE) test
-	$(TOOLS) cmake --preset tsan -B "$(BRIM_BUILD_DIR)" -DBRIM_CUDA=ON
+	$(TOOLS) cmake --preset tsan -B "$(BRIM_BUILD_DIR)" -DBRIM_CUDA=ON \
+	  -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags
 	$(BUILD)
 	$(CTEST) --label-exclude extended --exclude-regex openmp
 	LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so)" $(SANITIZED_PYTEST) \
