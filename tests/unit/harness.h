@@ -12,6 +12,12 @@
 #include <brim/status.h>
 #include <stdbool.h>
 
+#if defined __has_feature && !defined __SANITIZE_ADDRESS__ /* as Clang does not define it */
+#if __has_feature(address_sanitizer)
+#define __SANITIZE_ADDRESS__ 1
+#endif
+#endif
+
 #define TEST(name) REGISTERED_TEST(name, false)
 #define EXTENDED_TEST(name) REGISTERED_TEST(name, true)
 

@@ -109,6 +109,9 @@ static void *call_until_stopped(void *unused) {
 }
 
 TEST(fork_during_a_call) {
+#ifdef __SANITIZE_ADDRESS__
+    test_skip("the sanitizer's own allocator can stay locked in a child");
+#endif
     start_with("BRIM_NUM_THREADS", "4");
     check_products(queue, ROUNDS);
     start_detached(call_until_stopped);

@@ -9,12 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#if defined __has_feature && !defined __SANITIZE_ADDRESS__ /* as Clang does not define it */
-#if __has_feature(address_sanitizer)
-#define __SANITIZE_ADDRESS__ 1
-#endif
-#endif
-
 enum {
     CAPACITY = PLAN_CACHE_SETS * PLAN_CACHE_WAYS,
     THREADS = 8,
