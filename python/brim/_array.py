@@ -21,9 +21,11 @@ from ._view import Shape, View, row_major_strides
 def _round_to_odd(values: ArrayLike) -> NDArray[np.float32]:
     """To fp32, with the last bit set if any were lost: rounding again then meets no false tie."""
     exact = np.asarray(values)
+    if np.can_cast(exact.dtype, np.float32):
+        return exact.astype(np.float32, copy=False)
     if exact.dtype.kind != "f":
         exact = exact.astype(np.longdouble)  # which holds any 64-bit integer
-    single = exact.astype(np.float32, copy=False)
+    single = exact.astype(np.float32)
     bits = (single.view(np.uint32) - (abs(single) > abs(exact))) | (single != exact)
     return np.asarray(bits, np.uint32).view(np.float32)
 
